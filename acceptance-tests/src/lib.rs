@@ -1,0 +1,1 @@
+//! Runs the provider under real Terraform against a real API server.
