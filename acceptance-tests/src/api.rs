@@ -12,6 +12,7 @@ use hyper_util::{
 };
 use rustls::{
     ClientConfig, RootCertStore,
+    crypto::aws_lc_rs,
     pki_types::{CertificateDer, pem::PemObject},
 };
 use serde_json::Value;
@@ -31,7 +32,11 @@ pub fn runtime() -> &'static Runtime {
 pub(crate) fn https_client(ca_certificate: &str) -> HttpsClient {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca_certificate.as_bytes()).flatten());
-    let tls = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .expect("the defaults agree")
+        .with_root_certificates(roots)
+        .with_no_client_auth();
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -70,7 +75,7 @@ impl Api {
         Api { client: https_client(&endpoint.ca_certificate), endpoint: endpoint.clone() }
     }
 
-    /// The status and the body of the answer. `PATCH` is a merge patch, and writes are by the manager `someone-else`.
+    /// The status and the body of the answer. `PATCH` takes a merge patch or a JSON patch. The manager is `someone-else`.
     #[track_caller]
     pub fn request(&self, method: &str, path: &str, body: Option<&Value>) -> (u16, Value) {
         match self.try_request(method, path, body) {
@@ -124,12 +129,17 @@ impl Api {
         path: &str,
         body: Option<&Value>,
     ) -> Result<Response<Incoming>, Failure> {
+        let content_type = match (method, body) {
+            ("PATCH", Some(Value::Array(_))) => "application/json-patch+json",
+            ("PATCH", _) => "application/merge-patch+json",
+            _ => "application/json",
+        };
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.endpoint.server))
             .header("authorization", format!("Bearer {}", self.endpoint.token))
             .header("user-agent", "someone-else")
-            .header("content-type", if method == "PATCH" { "application/merge-patch+json" } else { "application/json" })
+            .header("content-type", content_type)
             .body(Full::from(body.map(Value::to_string).unwrap_or_default()))?;
         Ok(self.client.request(request).await?)
     }

@@ -14,6 +14,7 @@ use hyper_util::{
 };
 use rustls::{
     ServerConfig,
+    crypto::aws_lc_rs,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use serde_json::{Value, json};
@@ -180,8 +181,12 @@ fn tls_acceptor(authority: &Authority) -> TlsAcceptor {
     let identity = authority.server();
     let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes()).expect("we made this PEM");
     let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).expect("we made this PEM");
-    let mut tls =
-        ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).expect("the key fits");
+    let mut tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .expect("the defaults agree")
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], key)
+        .expect("the key fits");
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     TlsAcceptor::from(Arc::new(tls))
 }

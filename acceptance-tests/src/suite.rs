@@ -15,7 +15,7 @@ use std::{
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::Cli;
+use crate::{Cli, Input, Variant};
 
 thread_local! {
     /// While a test runs on this thread: its last panic, kept for the closing report and not printed among other tests.
@@ -49,6 +49,11 @@ impl Suite {
     /// Adds a function, under its own name, whose variants are the CLIs.
     pub fn on_either_cli(&mut self, test: impl Fn(Cli) + Clone + Send + 'static) {
         self.rotate(&name_of(&test), &Cli::BOTH, test);
+    }
+
+    /// Adds a function, under its own name, whose variants are these inputs on each CLI.
+    pub fn through(&mut self, inputs: &[Input], test: impl Fn(Variant) + Clone + Send + 'static) {
+        self.rotate(&name_of(&test), &Variant::all(inputs), test);
     }
 
     /// Adds a test with variants. Each is named `<name>::<variant>`.

@@ -17,9 +17,16 @@ use crate::{
     tools::{self, PROVIDER_NAME, PROVIDER_SOURCE},
 };
 
-/// What Terraform prints when a provider breaks the protocol or dies.
-const PROVIDER_BUGS: [&str; 5] =
-    ["Provider produced", "bug in the provider", "Plugin did not respond", "plugin crashed", "panicked at"];
+/// What Terraform prints when a provider breaks the protocol, dies or does not start.
+const PROVIDER_BUGS: [&str; 7] = [
+    "Provider produced",
+    "bug in the provider",
+    "Plugin did not respond",
+    "plugin crashed",
+    "panicked at",
+    "failed to instantiate provider",
+    "Plugin error",
+];
 const LOG: &str = "trace.log";
 
 pub struct Workspace {

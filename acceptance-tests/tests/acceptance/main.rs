@@ -1,6 +1,23 @@
 //! The acceptance tests: one program, so that they share one control plane. Each module registers its own.
 
+mod bad_input;
+mod cases;
+mod connection;
+mod deletes;
+mod deployment_paths;
+mod examples;
+mod faults;
+mod from_nothing;
+mod generated;
 mod harness;
+mod limits;
+mod objects;
+mod other_writers;
+mod ownership;
+mod requests;
+mod stories;
+mod waits;
+mod yaml;
 
 use std::process::ExitCode;
 
@@ -8,6 +25,22 @@ use acceptance_tests::Suite;
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
+    bad_input::register(&mut suite);
+    cases::register(&mut suite);
+    connection::register(&mut suite);
+    deletes::register(&mut suite);
+    deployment_paths::register(&mut suite);
+    examples::register(&mut suite);
+    faults::register(&mut suite);
+    from_nothing::register(&mut suite);
+    generated::register(&mut suite);
     harness::register(&mut suite);
+    limits::register(&mut suite);
+    other_writers::register(&mut suite);
+    ownership::register(&mut suite);
+    requests::register(&mut suite);
+    stories::register(&mut suite);
+    waits::register(&mut suite);
+    yaml::register(&mut suite);
     suite.run()
 }

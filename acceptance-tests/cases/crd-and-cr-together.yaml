@@ -1,0 +1,27 @@
+about: A CRD and one of its objects go in with one apply.
+steps:
+- config:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: nests.SCENARIO.example}
+    spec:
+      group: SCENARIO.example
+      scope: Namespaced
+      names: {kind: Nest, plural: nests, singular: nest}
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  eggs: {type: string}
+  - apiVersion: SCENARIO.example/v1
+    kind: Nest
+    metadata: {name: first}
+    spec: {eggs: '3'}
+  plan: create

@@ -1,0 +1,127 @@
+//! The ways to hand one object to the provider.
+
+use std::{
+    fmt,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Cli, Kind, Scenario, canary, hcl, typed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Input {
+    /// `manifest`, as an object.
+    Object,
+    /// `manifest`, as YAML.
+    Text,
+    YamlBody,
+    /// `manifest_wo`, as an object.
+    WriteOnly,
+    /// `kube_deployment` or `kube_secret`; other kinds fall back to `Object`.
+    Typed,
+}
+
+impl Input {
+    pub const MANIFESTS: [Input; 4] = [Input::Object, Input::Text, Input::YamlBody, Input::WriteOnly];
+    pub const ALL: [Input; 5] = [Input::Object, Input::Text, Input::YamlBody, Input::WriteOnly, Input::Typed];
+
+    pub fn resource_type(self, object: &Value) -> &'static str {
+        match (self, object["kind"].as_str()) {
+            (Input::Typed, Some("Deployment")) => "kube_deployment",
+            (Input::Typed, Some("Secret")) => "kube_secret",
+            _ => "kube_manifest",
+        }
+    }
+
+    /// A resource block for an object, with further `arguments`. An object that names no namespace goes in the
+    /// scenario's. Canaries are passed as sensitive variables, and strings that begin `LATE-` are unknown until apply.
+    pub fn resource(self, scenario: &Scenario, name: &str, object: &Value, arguments: &str) -> String {
+        let (mut object, mut arguments) = (object.clone(), arguments.to_owned());
+        let collection = scenario.cluster.api.collection(Kind::of(&object), &scenario.namespace);
+        if object["metadata"]["namespace"].is_null() && collection.is_none_or(|path| path.contains("/namespaces/")) {
+            // There are two ways to place an object. Each gets some of the inputs.
+            match self {
+                Input::Text | Input::WriteOnly => arguments += "\nnamespace = local.namespace",
+                _ => object["metadata"]["namespace"] = scenario.namespace.as_str().into(),
+            }
+        }
+        if object["kind"] == "Secret" && matches!(self, Input::Object | Input::Text) {
+            arguments += "\nallow_secret_values = true";
+        }
+        let mut late = Vec::new();
+        let content = self.content(&object, &mut |text| {
+            if text.starts_with("LATE-") {
+                let source = format!("{name}_{}", late.len());
+                late.push(format!("resource \"terraform_data\" \"{source}\" {{ input = {} }}\n", hcl::string(text)));
+                format!("terraform_data.{source}.output")
+            } else if canary::find(text).is_some() {
+                sensitive(scenario, text)
+            } else {
+                hcl::string(text)
+            }
+        });
+        format!(
+            "{}resource \"{}\" \"{name}\" {{\n{content}\n{arguments}\n}}\n",
+            late.concat(),
+            self.resource_type(&object)
+        )
+    }
+
+    fn content(self, object: &Value, write_string: &mut dyn FnMut(&str) -> String) -> String {
+        match (self.resource_type(object), self) {
+            ("kube_deployment", _) => typed::deployment(object, write_string),
+            ("kube_secret", _) => typed::secret(object, write_string),
+            (_, Input::Text) => format!("manifest = yamlencode({})", hcl::expression_with(object, write_string)),
+            (_, Input::YamlBody) => format!("yaml_body = yamlencode({})", hcl::expression_with(object, write_string)),
+            (_, Input::WriteOnly) => format!("manifest_wo = {}", hcl::expression_with(object, write_string)),
+            _ => format!("manifest = {}", hcl::expression_with(object, write_string)),
+        }
+    }
+}
+
+fn sensitive(scenario: &Scenario, text: &str) -> String {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    let name = format!("hidden_{:x}", hasher.finish());
+    scenario.sensitive_variable(&name, text);
+    format!("var.{name}")
+}
+
+impl Scenario {
+    /// Makes [`Input::resource`] the whole configuration, and returns its address.
+    pub fn manage(&self, input: Input, object: &Value, arguments: &str) -> String {
+        self.clean_up(object);
+        self.configure(&input.resource(self, "it", object, arguments));
+        format!("{}.it", input.resource_type(object))
+    }
+}
+
+/// One way to run a test, for [`Suite::rotate`](crate::Suite::rotate).
+#[derive(Clone, Copy)]
+pub struct Variant {
+    pub cli: Cli,
+    pub input: Input,
+}
+
+impl Variant {
+    /// Each of the inputs on each CLI.
+    pub fn all(inputs: &[Input]) -> Vec<Variant> {
+        Cli::BOTH.iter().flat_map(|&cli| inputs.iter().map(move |&input| Variant { cli, input })).collect()
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let input = match self.input {
+            Input::Object => "object",
+            Input::Text => "text",
+            Input::YamlBody => "yaml-body",
+            Input::WriteOnly => "write-only",
+            Input::Typed => "typed",
+        };
+        write!(formatter, "{input}::{}", self.cli)
+    }
+}
