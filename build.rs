@@ -1,1 +1,8 @@
-fn main(){}
+//! Generates the gRPC server from `proto/`, with no system `protoc`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    let descriptors = protox::compile(["provider.proto"], ["proto"])?;
+    tonic_prost_build::configure().build_client(false).compile_fds(descriptors)?;
+    Ok(())
+}

@@ -1,1 +1,37 @@
-fn main(){}
+use std::process::ExitCode;
+
+use terraform_provider_kube::plugin::{Mode, serve};
+use terraform_provider_kube::provider::{KubeProvider, SOURCE};
+
+/// Terraform works on ten resources at a time, and most of our time goes to waiting.
+const MAX_THREADS: usize = 4;
+
+fn main() -> ExitCode {
+    let mode = match std::env::args().nth(1).as_deref() {
+        Some("--debug" | "-debug") => Mode::Debug(SOURCE),
+        Some("--version") => {
+            println!("{} {}", env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+            return ExitCode::SUCCESS;
+        }
+        _ => Mode::Plugin,
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(serve(KubeProvider::default(), mode));
+        // Terraform waits for this process to end, and has no use for work in progress.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

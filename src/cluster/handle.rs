@@ -1,0 +1,195 @@
+//! The requests about one object, and lists of objects.
+
+use std::sync::{Mutex, PoisonError};
+
+use http::Method;
+use serde_json::json;
+
+use super::discovery::segment;
+use super::transport::{Call, Reply};
+use super::{ApiError, Cluster, Endpoint};
+use crate::object::{Json, Kind, MANAGER, ObjectId, meta, text};
+
+const PAGE: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    DryRun,
+    Real,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub enum Propagation {
+    #[default]
+    Background,
+    Foreground,
+    Orphan,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Selection<'a> {
+    /// Every namespace, if none.
+    pub namespace: Option<&'a str>,
+    pub labels: Option<&'a str>,
+    pub fields: Option<&'a str>,
+    pub limit: Option<usize>,
+}
+
+pub struct Handle<'a> {
+    pub cluster: &'a Cluster,
+    pub endpoint: Endpoint,
+    pub id: ObjectId,
+    warnings: Mutex<Vec<String>>,
+}
+
+pub(super) fn query(pairs: &[(&str, Option<&str>)]) -> String {
+    let given = pairs.iter().filter_map(|(name, value)| Some((name, value.filter(|it| !it.is_empty())?)));
+    format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+}
+
+impl Cluster {
+    pub fn handle(&self, endpoint: Endpoint, id: ObjectId) -> Handle<'_> {
+        Handle { cluster: self, endpoint, id, warnings: Mutex::default() }
+    }
+
+    pub async fn list(
+        &self,
+        endpoint: &Endpoint,
+        kind: &Kind,
+        selection: Selection<'_>,
+    ) -> Result<Vec<Json>, ApiError> {
+        let limit = selection.limit.unwrap_or(usize::MAX);
+        let (mut found, mut next) = (Vec::new(), String::new());
+        loop {
+            let page = (limit - found.len()).min(PAGE).to_string();
+            let options = [
+                ("labelSelector", selection.labels),
+                ("fieldSelector", selection.fields),
+                ("limit", Some(&page)),
+                ("continue", Some(&next)),
+            ];
+            let mut list =
+                self.transport.send(&Call::get(endpoint.url(selection.namespace) + &query(&options))).await?.body;
+            next = meta(&list, "continue").to_owned();
+            let Some(Json::Array(items)) =
+                list.get_mut("items").map(Json::take).map(|it| if it.is_null() { json!([]) } else { it })
+            else {
+                return Err(ApiError::Foreign(200));
+            };
+            for mut item in items.into_iter().filter(|item| item["metadata"].is_object()) {
+                // The items of a built-in kind come without these.
+                (item["apiVersion"], item["kind"]) = (endpoint.api_version.as_str().into(), kind.name.as_str().into());
+                found.push(item);
+            }
+            if next.is_empty() || found.len() >= limit {
+                found.truncate(limit);
+                return Ok(found);
+            }
+        }
+    }
+}
+
+impl Handle<'_> {
+    pub(super) fn collection_url(&self) -> String {
+        self.endpoint.url(self.id.namespace.as_deref())
+    }
+
+    fn url(&self) -> String {
+        self.collection_url() + &segment(&self.id.name)
+    }
+
+    fn write_options(mode: Mode, force: bool) -> String {
+        let dry_run = (mode == Mode::DryRun).then_some("All");
+        query(&[
+            ("fieldManager", Some(MANAGER)),
+            ("fieldValidation", Some("Strict")),
+            ("force", force.then_some("true")),
+            ("dryRun", dry_run),
+        ])
+    }
+
+    async fn send(&self, call: Call) -> Result<Reply, ApiError> {
+        let mut reply = self.cluster.transport.send(&call).await?;
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).append(&mut reply.warnings);
+        Ok(reply)
+    }
+
+    /// Anything else that answers 200 in the server's place must not be taken for the object.
+    async fn send_for_object(&self, call: Call) -> Result<Reply, ApiError> {
+        let reply = self.send(call).await?;
+        if meta(&reply.body, "name").is_empty() { Err(ApiError::Foreign(200)) } else { Ok(reply) }
+    }
+
+    /// The server's Warning headers so far. They may quote values.
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Only the API server's own word that this very object is not there counts.
+    fn is_absent(&self, error: &ApiError) -> bool {
+        error.is(|status| {
+            let is_its_namespace =
+                status.details.kind == "namespaces" && self.id.namespace.as_ref() == Some(&status.details.name);
+            status.code == 404
+                && status.reason == "NotFound"
+                && (status.details.name == self.id.name || is_its_namespace)
+        })
+    }
+
+    pub async fn get(&self) -> Result<Option<Json>, ApiError> {
+        match self.send_for_object(Call::get(self.url())).await {
+            Err(error) if self.is_absent(&error) => Ok(None),
+            reply => Ok(Some(reply?.body)),
+        }
+    }
+
+    /// Forced server-side apply. Also returns whether it made the object.
+    pub async fn apply(&self, object: &Json, mode: Mode) -> Result<(Json, bool), ApiError> {
+        let url = self.url() + &Self::write_options(mode, true);
+        let reply =
+            self.send_for_object(Call::with_body(Method::PATCH, url, "application/apply-patch+yaml", object)).await?;
+        Ok((reply.body, reply.is_created))
+    }
+
+    /// Turns `live` into `edited`, unless it has changed meanwhile.
+    pub async fn edit(&self, live: &Json, edited: &Json, mode: Mode) -> Result<Json, ApiError> {
+        let guard =
+            json!({"op": "replace", "path": "/metadata/resourceVersion", "value": meta(live, "resourceVersion")});
+        let operations: Vec<Json> =
+            json_patch::diff(live, edited).0.iter().map(|operation| json!(operation)).chain([guard]).collect();
+        let url = self.url() + &Self::write_options(mode, false);
+        Ok(self
+            .send_for_object(Call::with_body(Method::PATCH, url, "application/json-patch+json", &operations))
+            .await?
+            .body)
+    }
+
+    /// Validation and admission come before the check for an existing object, so this judges a replacement too.
+    pub async fn probe_create(&self, object: &Json) -> Result<(), ApiError> {
+        let url = self.collection_url() + &Self::write_options(Mode::DryRun, false);
+        match self.send(Call::with_body(Method::POST, url, "application/json", object)).await {
+            Err(error) if error.is(|status| status.reason == "AlreadyExists") => Ok(()),
+            reply => reply.map(drop),
+        }
+    }
+
+    /// Deletes exactly `live`. Returns what is left of it while finalizers or a grace period hold it.
+    pub async fn delete(&self, live: &Json, propagation: Propagation) -> Result<Option<Json>, ApiError> {
+        let preconditions = json!({"uid": meta(live, "uid"), "resourceVersion": meta(live, "resourceVersion")});
+        let options = json!({"preconditions": preconditions, "propagationPolicy": propagation});
+        match self.send(Call::with_body(Method::DELETE, self.url(), "application/json", &options)).await {
+            Err(error) if self.is_absent(&error) => Ok(None),
+            Ok(reply) if text(&reply.body["kind"]) == "Status" => Ok(None),
+            // Some kinds answer with the object even though it is gone.
+            Ok(_) => self.get().await,
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn create_subresource(&self, name: &str, request: &Json) -> Result<Json, ApiError> {
+        Ok(self
+            .send(Call::with_body(Method::POST, self.url() + &segment(name), "application/json", request))
+            .await?
+            .body)
+    }
+}

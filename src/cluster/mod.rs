@@ -1,0 +1,43 @@
+//! All I/O with the API server.
+
+mod credentials;
+mod discovery;
+mod error;
+mod handle;
+mod settings;
+mod transport;
+mod watch;
+
+pub use discovery::{Endpoint, Lookup};
+pub use error::{ApiError, Status};
+pub use handle::{Handle, Mode, Propagation, Selection};
+pub use settings::{Exec, Impersonation, Settings};
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::object::{Json, Problem};
+
+pub struct Cluster {
+    transport: transport::Transport,
+    discovery: discovery::Cache,
+}
+
+impl Cluster {
+    /// Makes no request and runs no plugin yet.
+    pub async fn new(settings: Settings, stop: CancellationToken) -> Result<Self, Problem> {
+        let timeout = settings.request_timeout;
+        let config = settings.resolve(|name| std::env::var(name).ok()).await?;
+        Ok(Self { transport: transport::Transport::new(config, timeout, stop), discovery: discovery::Cache::default() })
+    }
+
+    pub async fn version(&self) -> Result<Json, ApiError> {
+        Ok(self.transport.send(&transport::Call::get("/version".into())).await?.body)
+    }
+
+    /// Sleeps, unless Terraform asks the provider to stop.
+    pub async fn pause(&self, duration: Duration) -> Result<(), ApiError> {
+        self.transport.stoppable(tokio::time::sleep(duration)).await
+    }
+}

@@ -1,0 +1,176 @@
+//! Sends one request, and repeats it for a bounded time while the failure looks transient.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use bytes::Bytes;
+use http::{Method, Response, header};
+use http_body_util::{BodyExt, Limited};
+use kube::client::Body;
+use tokio_util::sync::CancellationToken;
+
+use super::credentials::{Credentials, describe};
+use super::{ApiError, Status};
+use crate::object::Json;
+
+const RETRY_FOR: Duration = Duration::from_secs(30);
+/// A server that has never answered is more likely misconfigured than restarting.
+const RETRY_FIRST_CONTACT_FOR: Duration = Duration::from_secs(5);
+/// After one request has given up on the server, those queued behind it fail at once.
+const OUTAGE_LASTS: Duration = Duration::from_secs(5);
+const MAX_REPLY_BYTES: usize = 512 << 20;
+
+pub struct Call {
+    pub method: Method,
+    pub url: String,
+    pub content_type: &'static str,
+    pub body: Bytes,
+}
+
+impl Call {
+    pub fn get(url: String) -> Self {
+        Self { method: Method::GET, url, content_type: "application/json", body: Bytes::new() }
+    }
+
+    pub fn with_body(method: Method, url: String, content_type: &'static str, body: &impl serde::Serialize) -> Self {
+        Self { method, url, content_type, body: serde_json::to_vec(body).unwrap_or_default().into() }
+    }
+}
+
+pub struct Reply {
+    pub is_created: bool,
+    pub body: Json,
+    pub warnings: Vec<String>,
+}
+
+pub struct Transport {
+    credentials: Credentials,
+    timeout: Duration,
+    stop: CancellationToken,
+    has_answered: AtomicBool,
+    outage: Mutex<Option<(Instant, ApiError)>>,
+}
+
+impl Transport {
+    pub fn new(config: kube::Config, timeout: Duration, stop: CancellationToken) -> Self {
+        Self {
+            credentials: Credentials::new(config),
+            timeout,
+            stop,
+            has_answered: AtomicBool::new(false),
+            outage: Mutex::default(),
+        }
+    }
+
+    pub async fn stoppable<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
+        self.stop.run_until_cancelled(work).await.ok_or(ApiError::Stopped)
+    }
+
+    pub async fn send(&self, call: &Call) -> Result<Reply, ApiError> {
+        let outage = || self.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, error)) = outage().as_ref().filter(|(since, _)| since.elapsed() < OUTAGE_LASTS) {
+            return Err(error.clone());
+        }
+        let started = Instant::now();
+        let backoff =
+            ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_max_delay(Duration::from_secs(2));
+        let mut delays = backoff.with_jitter().without_max_times().build();
+        let mut is_first = true;
+        loop {
+            let mut retry_after = None;
+            let error = match self.attempt(call, &mut retry_after).await {
+                Err(error) if error.is_transient() => error,
+                outcome => return outcome,
+            };
+            let patience = if self.has_answered.load(Ordering::Relaxed) { RETRY_FOR } else { RETRY_FIRST_CONTACT_FOR };
+            // Even a request that timed out is tried twice, since the fault may lie with its one connection.
+            if started.elapsed() > patience && !std::mem::take(&mut is_first) {
+                if matches!(error, ApiError::Unreachable(_)) {
+                    *outage() = Some((Instant::now(), error.clone()));
+                }
+                return Err(error);
+            }
+            is_first = false;
+            self.stoppable(tokio::time::sleep(retry_after.or(delays.next()).unwrap_or_default().min(RETRY_FOR)))
+                .await?;
+        }
+    }
+
+    async fn attempt(&self, call: &Call, retry_after: &mut Option<Duration>) -> Result<Reply, ApiError> {
+        let (head, body) = self.open(call).await?.into_parts();
+        let body = self.bounded(call, Limited::new(body, MAX_REPLY_BYTES).collect()).await?;
+        let body = body.map_err(|_| self.unreachable("the reply was cut short"))?.to_bytes();
+        let text_of = |value: &header::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+        *retry_after = head
+            .headers
+            .get(header::RETRY_AFTER)
+            .and_then(|value| text_of(value).parse().ok())
+            .map(Duration::from_secs);
+        let code = head.status.as_u16();
+        if !head.status.is_success() {
+            return Err(match serde_json::from_slice::<Status>(&body) {
+                Ok(status) if status.kind == "Status" => ApiError::Refused(Box::new(Status { code, ..status })),
+                _ => ApiError::Foreign(code),
+            });
+        }
+        // A warning is `299 - "text"`.
+        let warning = |value| serde_json::from_str(text_of(value).splitn(3, ' ').nth(2)?).ok();
+        let warnings = head.headers.get_all(header::WARNING).iter().filter_map(warning).collect();
+        let body = serde_json::from_slice(&body).ok().filter(Json::is_object).ok_or(ApiError::Foreign(code))?;
+        Ok(Reply { is_created: code == 201, body, warnings })
+    }
+
+    /// Returns once the head of the reply is in.
+    pub async fn open(&self, call: &Call) -> Result<Response<Body>, ApiError> {
+        let client = self.stoppable(self.credentials.client(None)).await??;
+        let response = self.request(&client, call).await?;
+        if response.status() != http::StatusCode::UNAUTHORIZED || !self.credentials.can_renew() {
+            return Ok(response);
+        }
+        self.request(&self.stoppable(self.credentials.client(Some(&client))).await??, call).await
+    }
+
+    async fn request(&self, client: &Arc<kube::Client>, call: &Call) -> Result<Response<Body>, ApiError> {
+        let request = http::Request::builder()
+            .method(&call.method)
+            .uri(&call.url)
+            .header(header::ACCEPT, "application/json")
+            .header(header::CONTENT_TYPE, call.content_type)
+            .header(header::USER_AGENT, concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
+            .body(Body::from(call.body.clone()))
+            .map_err(|_| ApiError::Foreign(414))?;
+        let started = Instant::now();
+        let outcome = self.bounded(call, client.send(request)).await?;
+        let code = outcome.as_ref().map_or(0, |response| response.status().as_u16());
+        // The query is left out, because a selector may be sensitive.
+        let path = call.url.split('?').next().unwrap_or_default();
+        let dry_run = if call.url.contains("dryRun=") { " (dry run)" } else { "" };
+        log::debug!("{} {path}{dry_run}: {code} in {:.1?}", call.method, started.elapsed());
+        self.has_answered.fetch_or(outcome.is_ok(), Ordering::Relaxed);
+        outcome.map_err(|error| match error {
+            kube::Error::Auth(_) => ApiError::Credentials(describe(&error)),
+            _ => self.unreachable(&describe(&error)),
+        })
+    }
+
+    /// A write that is under way gets a moment to finish after a stop, or its object would be missing from state.
+    async fn bounded<T>(&self, call: &Call, work: impl Future<Output = T>) -> Result<T, ApiError> {
+        let grace = Duration::from_secs(if call.method == Method::GET { 0 } else { 3 });
+        let stopped = async {
+            self.stop.cancelled().await;
+            tokio::time::sleep(grace).await;
+        };
+        tokio::select! {
+            outcome = tokio::time::timeout(self.timeout, work) => {
+                outcome.map_err(|_| self.unreachable(&format!("it timed out, with no answer in {:?} (request_timeout)", self.timeout)))
+            }
+            () = stopped => Err(ApiError::Stopped),
+        }
+    }
+
+    fn unreachable(&self, reason: &str) -> ApiError {
+        ApiError::Unreachable(format!("the API server at {} cannot be reached: {reason}", self.credentials.server()))
+    }
+}

@@ -1,0 +1,114 @@
+//! Deletes an object, if it is still ours, or hands it to the create that follows.
+
+use itertools::Itertools;
+use tokio::time::Instant;
+
+use super::{Engine, Notes, Options, Tracked, explain};
+use crate::cluster::{Handle, Mode};
+use crate::object::redact::redact;
+use crate::object::{HANDOVER, Json, Problem, annotation_path, is_terminating, items, meta, text};
+
+const MAX_CONFLICTS: usize = 30;
+
+impl Engine {
+    /// Returns once the object is gone.
+    pub async fn delete(&self, tracked: &Tracked, options: &Options, notes: &dyn Notes) -> Result<(), Problem> {
+        let deadline = Instant::now() + options.delete_timeout;
+        let mut conflicts = 0;
+        while let Some((handle, live)) = self.fetch_own(tracked, notes).await? {
+            let outcome = if is_terminating(&live) {
+                Ok(Some(live.clone()))
+            } else {
+                handle.delete(&live, options.propagation).await
+            };
+            match outcome {
+                // It has changed since we checked whose it is.
+                Err(error) if error.code() == Some(409) && conflicts < MAX_CONFLICTS => conflicts += 1,
+                Err(error) => return Err(explain::failure(&error, "delete", &tracked.id, &[&live])),
+                Ok(Some(remains)) if meta(&remains, "uid") == meta(&live, "uid") => {
+                    return self.await_deletion(&handle, remains, deadline).await;
+                }
+                Ok(_) => break,
+            }
+        }
+        log::info!("{} is deleted", tracked.id);
+        Ok(())
+    }
+
+    /// Marks an unfinished object for the create that replaces it in name only.
+    pub async fn hand_over(&self, tracked: &Tracked, notes: &dyn Notes) -> Result<(), Problem> {
+        let mut conflicts = 0;
+        while let Some((handle, live)) = self.fetch_own(tracked, notes).await? {
+            let mut marked = live.clone();
+            annotation_path(HANDOVER).set(&mut marked, meta(&live, "uid"));
+            match handle.edit(&live, &marked, Mode::Real).await {
+                Err(error) if error.code() == Some(409) && conflicts < MAX_CONFLICTS => conflicts += 1,
+                outcome => {
+                    return outcome.map(drop).map_err(|error| explain::failure(&error, "keep", &tracked.id, &[&live]));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn fetch_own(&self, tracked: &Tracked, notes: &dyn Notes) -> Result<Option<(Handle<'_>, Json)>, Problem> {
+        let found = self.fetch(tracked).await?;
+        let is_foreign =
+            |live: &Json| !tracked.uid.is_empty() && tracked.uid != meta(live, "uid") || tracked.is_supplanted(live);
+        if found.as_ref().is_some_and(|(_, live)| is_foreign(live)) {
+            notes.warn(Problem::new(
+                "Object was left in place",
+                format!("{} was not deleted: it has since been adopted by another resource, or made anew.", tracked.id),
+            ));
+            return Ok(None);
+        }
+        Ok(found)
+    }
+
+    pub(super) async fn await_deletion(
+        &self,
+        handle: &Handle<'_>,
+        live: Json,
+        deadline: Instant,
+    ) -> Result<(), Problem> {
+        log::info!("waiting for {} to go", handle.id);
+        let uid = meta(&live, "uid").to_owned();
+        let mut latest = Some(live);
+        let outcome =
+            handle.follow(&mut latest, deadline, |object| object.is_none_or(|it| meta(it, "uid") != uid)).await;
+        let remains = latest.unwrap_or_default();
+        match outcome {
+            Ok(true) => return Ok(()),
+            // Its definition has gone too.
+            Err(error) if error.is_unserved() && handle.id.kind.is_custom() && self.is_kind_gone(handle).await => {
+                return Ok(());
+            }
+            Err(error) => return Err(explain::failure(&error, "wait for the deletion of", &handle.id, &[&remains])),
+            Ok(false) => {}
+        }
+        let finalizers = items(&remains["metadata"]["finalizers"])
+            .iter()
+            .chain(items(&remains["spec"]["finalizers"]))
+            .map(text)
+            .join(", ");
+        let conditions = items(&remains["status"]["conditions"])
+            .iter()
+            .filter(|it| it["status"] == "True" && text(&it["type"]).contains("Remaining"));
+        let remarks = conditions.map(|it| format!(" {}.", redact(text(&it["message"]), &[&remains]))).join("");
+        let holder =
+            if finalizers.is_empty() { "its grace period".to_owned() } else { format!("the finalizers {finalizers}") };
+        let detail = format!(
+            "{} is still there, held by {holder}.{remarks}\n\nCheck the controller that is to release it, or raise timeouts, and run again.",
+            handle.id
+        );
+        Err(Problem::new("Timed out waiting for deletion", detail))
+    }
+
+    async fn is_kind_gone(&self, handle: &Handle<'_>) -> bool {
+        handle
+            .cluster
+            .lookup_again(&handle.id.kind, &handle.endpoint.api_version)
+            .await
+            .is_ok_and(|it| it.any_version().is_none())
+    }
+}

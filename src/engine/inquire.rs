@@ -1,0 +1,85 @@
+//! Reads objects that no resource tracks yet, for imports, queries and data sources.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{Engine, Notes, Sighting, explain, wait};
+use crate::cluster::{Endpoint, Handle, Lookup, Selection};
+use crate::object::readiness::{Goal, Progress, progress};
+use crate::object::{Json, Kind, ObjectId, Problem, Reference};
+
+pub struct Query<'a> {
+    pub kind: Kind,
+    pub api_version: &'a str,
+    pub selection: Selection<'a>,
+}
+
+impl Engine {
+    async fn endpoint(&self, kind: &Kind, api_version: Option<&str>) -> Result<Endpoint, Problem> {
+        match self
+            .cluster()?
+            .lookup(kind, api_version)
+            .await
+            .map_err(|error| explain::failure(&error, "look up", kind, &[]))?
+        {
+            Lookup::Served(endpoint) => Ok(endpoint),
+            other => Err(explain::not_served(
+                kind,
+                api_version.unwrap_or("any version"),
+                other.any_version().as_ref().map(|it| it.api_version.as_str()),
+            )),
+        }
+    }
+
+    async fn handle_of(&self, reference: &Reference) -> Result<Handle<'_>, Problem> {
+        let endpoint = self.endpoint(&reference.id.kind, reference.api_version.as_deref()).await?;
+        let namespace =
+            endpoint.namespaced.then(|| reference.id.namespace.clone().unwrap_or_else(|| "default".to_owned()));
+        Ok(self.cluster()?.handle(endpoint, ObjectId { namespace, ..reference.id.clone() }))
+    }
+
+    /// With `patience`, waits that long for the object to appear and to reach `goals`.
+    pub async fn find(
+        &self,
+        reference: &Reference,
+        goals: &[Goal],
+        patience: Option<Duration>,
+        notes: &dyn Notes,
+    ) -> Result<Sighting, Problem> {
+        let handle = self.handle_of(reference).await?;
+        let mut latest = handle.get().await.map_err(|error| explain::failure(&error, "read", &handle.id, &[]))?;
+        if let Some(patience) = patience {
+            let is_settled =
+                |object: Option<&Json>| object.is_some_and(|it| !matches!(progress(goals, it), Progress::Pending(_)));
+            wait::follow(&handle, &mut latest, Instant::now() + patience, is_settled).await?;
+        }
+        let missing =
+            || Problem::new("Object not found", format!("{} does not exist. Check its name and namespace.", handle.id));
+        let live = latest.ok_or_else(missing)?;
+        explain::pass_on_warnings(&handle, &[&live], notes);
+        wait::conclude(&handle, &live, goals).await?;
+        Ok(Sighting { live: Arc::new(live), endpoint: handle.endpoint })
+    }
+
+    pub async fn list(&self, query: Query<'_>) -> Result<Vec<Json>, Problem> {
+        let endpoint = self.endpoint(&query.kind, Some(query.api_version)).await?;
+        let selectors = json!([query.selection.labels, query.selection.fields]);
+        let listed = self.cluster()?.list(&endpoint, &query.kind, query.selection).await;
+        listed.map_err(|error| explain::failure(&error, "list", &query.kind, &[&selectors]))
+    }
+
+    pub async fn server_version(&self) -> Result<Json, Problem> {
+        self.cluster()?.version().await.map_err(|error| explain::failure(&error, "read", &"the server's version", &[]))
+    }
+
+    /// Returns the status of the TokenRequest.
+    pub async fn request_token(&self, account: &Reference, spec: Json) -> Result<Json, Problem> {
+        let handle = self.handle_of(account).await?;
+        let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec});
+        let reply = handle.create_subresource("token", &request).await;
+        Ok(reply.map_err(|error| explain::failure(&error, "request a token for", &handle.id, &[]))?["status"].take())
+    }
+}

@@ -1,0 +1,83 @@
+//! The two cases in which a difference is no drift, and only other objects can tell: counts and the order of sources.
+
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
+
+use crate::cluster::{ApiError, Cluster, Endpoint, Selection};
+use crate::object::pod::Projection;
+use crate::object::{Json, Kind, Managers, ObjectId, Path, items, members, text};
+
+pub fn replicas() -> Path {
+    Path::of(&["spec", "replicas"])
+}
+
+/// Something other than a person with kubectl has taken the count over, through the scale subresource.
+pub fn is_scaled_by_other(managers: &Managers) -> bool {
+    !managers.we_own(&replicas())
+        && managers.at(&replicas()).any(|it| it.subresource == "scale" && !it.name.starts_with("kubectl"))
+}
+
+pub async fn is_autoscaled(cluster: &Cluster, id: &ObjectId, managers: &Managers<'_>) -> Result<bool, ApiError> {
+    let kind = Kind::new("autoscaling/v2", "HorizontalPodAutoscaler");
+    let Some(endpoint) = Endpoint::well_known(&kind).filter(|_| is_scaled_by_other(managers)) else { return Ok(false) };
+    let targets_it = |autoscaler: &Json| {
+        let target = &autoscaler["spec"]["scaleTargetRef"];
+        target["kind"] == id.kind.name && target["name"] == id.name
+    };
+    match cluster.list(&endpoint, &kind, Selection { namespace: id.namespace.as_deref(), ..Selection::default() }).await
+    {
+        Err(error) if error.code() == Some(403) => {
+            Ok(managers.at(&replicas()).any(|it| it.name == "kube-controller-manager"))
+        }
+        autoscalers => Ok(autoscalers?.iter().any(targets_it)),
+    }
+}
+
+/// Whether the order of the sources decides any file's content. A source that cannot be read may supply any file.
+pub async fn sources_collide(
+    cluster: &Cluster,
+    namespace: Option<&String>,
+    projection: &Projection<'_>,
+) -> Result<bool, ApiError> {
+    let distinct: HashMap<String, &Json> = projection.signatures().into_iter().zip(projection.sources).collect();
+    let supplied =
+        futures::future::try_join_all(distinct.into_values().map(|source| files(cluster, namespace, source))).await?;
+    Ok(supplied.iter().any(Option::is_none) || !supplied.iter().flatten().flatten().all_unique())
+}
+
+async fn files(
+    cluster: &Cluster,
+    namespace: Option<&String>,
+    source: &Json,
+) -> Result<Option<BTreeSet<String>>, ApiError> {
+    let Some((sort, projection)) = members(source).next() else { return Ok(Some(BTreeSet::new())) };
+    let kind = match sort.as_str() {
+        "secret" => Some(Kind::new("v1", "Secret")),
+        "configMap" => Some(Kind::new("v1", "ConfigMap")),
+        _ => None,
+    };
+    let Some((endpoint, kind)) =
+        kind.as_ref().and_then(Endpoint::well_known).zip(kind).filter(|_| items(&projection["items"]).is_empty())
+    else {
+        let entries = items(&projection["items"]).iter().chain([projection]).flat_map(members);
+        return Ok(Some(
+            entries
+                .filter(|(name, _)| *name == "path" || name.ends_with("Path"))
+                .map(|(_, path)| text(path).to_owned())
+                .collect(),
+        ));
+    };
+    let id = ObjectId { kind, namespace: namespace.cloned(), name: text(&projection["name"]).to_owned() };
+    if id.namespace.is_none() || !crate::object::is_segment(&id.name) {
+        return Ok(None);
+    }
+    match cluster.handle(endpoint, id).get().await {
+        Ok(Some(object)) => Ok(Some(
+            members(&object["data"]).chain(members(&object["binaryData"])).map(|(key, _)| key.clone()).collect(),
+        )),
+        Ok(None) => Ok((projection["optional"] == true).then(BTreeSet::new)),
+        Err(error) if error.code() == Some(403) => Ok(None),
+        Err(error) => Err(error),
+    }
+}

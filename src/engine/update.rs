@@ -1,0 +1,212 @@
+//! Changes an existing object. A plan takes the very same steps as a dry run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::prepare::{Ingredients, Prepared, prepare};
+use super::{Desired, Memo};
+use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
+use crate::object::canonical::Syntax;
+use crate::object::conform::conform;
+use crate::object::merge::leftovers;
+use crate::object::{Json, Managers, Path, Pattern, Stamp, items, meta, text};
+
+const MAX_CONFLICTS: usize = 30;
+const MAX_SUSPECTS: usize = 12;
+
+/// One object on its way to the server.
+pub struct Write<'a> {
+    pub handle: Handle<'a>,
+    pub desired: &'a Desired,
+    /// The desired object, fitted to the API's schema if the server has asked for that.
+    pub object: Json,
+    pub ignored: Vec<Pattern>,
+    pub mode: Mode,
+    /// What the update takes off the object because it left the configuration.
+    pub removed: Vec<Path>,
+    /// Other managers' fields that it takes off because they are in the way.
+    pub cleared: Vec<Path>,
+}
+
+impl<'a> Write<'a> {
+    pub fn new(handle: Handle<'a>, desired: &'a Desired, ignored: Vec<Pattern>, mode: Mode) -> Self {
+        Self {
+            handle,
+            desired,
+            object: desired.object.clone(),
+            ignored,
+            mode,
+            removed: Vec::new(),
+            cleared: Vec::new(),
+        }
+    }
+
+    /// Returns whether that changed anything. The schema is large, so it is fetched only after a refusal.
+    pub async fn conform_after(&mut self, error: &ApiError) -> bool {
+        let may_help = self.desired.syntax == Syntax::Hcl || self.handle.id.kind.is_custom();
+        if !may_help || !error.is(Status::is_about_content) {
+            return false;
+        }
+        let Ok(schemas) = self.handle.cluster.schemas(&self.handle.id.kind, &self.handle.endpoint.api_version).await
+        else {
+            return false;
+        };
+        let before = self.object.clone();
+        conform(&mut self.object, &schemas, self.desired.syntax);
+        self.object != before
+    }
+
+    /// Keeps `live` current as it goes. Returns None if that object goes away, or is stamped by another, meanwhile.
+    pub async fn update(&mut self, live: &mut Arc<Json>, memo: &Memo, stamp: &Stamp) -> Result<Option<Json>, ApiError> {
+        let mut conflicts = 0;
+        loop {
+            let from = Ingredients {
+                object: &self.object,
+                memo,
+                ignored: &self.ignored,
+                released: &self.desired.released,
+                stamp,
+            };
+            let prepared = prepare(&self.handle, &from, live).await?;
+            self.removed.clone_from(&prepared.removals);
+            let mut outcome = self.send(&prepared, live).await;
+            if let Err(error) = &outcome {
+                if self.conform_after(error).await {
+                    continue;
+                }
+                if error.is(|status| status.code == 422 && status.is_validation() && !status.is_plainly_immutable()) {
+                    outcome = self.clear_the_way(prepared, live).await.transpose().unwrap_or(outcome);
+                }
+            }
+            let error = match outcome {
+                Ok(stored) => return Ok(Some(stored)),
+                Err(error) => error,
+            };
+            let is_stale = self.mode == Mode::Real && error.is(Status::is_stale_manager_version);
+            // A JSON patch that no longer fits the object is a 422 with no causes.
+            let is_outdated =
+                error.is(|status| status.code == 409 || status.code == 422 && status.details.causes.is_empty());
+            conflicts += 1;
+            if !(is_stale || is_outdated || error.code() == Some(404) && !error.is_unserved())
+                || conflicts > MAX_CONFLICTS
+            {
+                return Err(error);
+            }
+            if is_stale {
+                self.retire_old_versions(live).await?;
+            }
+            self.handle.cluster.pause(Duration::from_millis(5 * (conflicts as u64 - 1))).await?;
+            let owners = [Stamp::of(live).map(|it| it.owner), Some(stamp.owner.clone())];
+            let is_same = |fresh: &Json| {
+                meta(fresh, "uid") == meta(live, "uid")
+                    && Stamp::of(fresh).is_none_or(|it| owners.contains(&Some(it.owner)))
+            };
+            match self.handle.get().await?.filter(is_same) {
+                Some(fresh) if fresh["metadata"]["resourceVersion"] == live["metadata"]["resourceVersion"] => {
+                    return Err(error);
+                }
+                Some(fresh) => *live = Arc::new(fresh),
+                None => return Ok(None),
+            }
+        }
+    }
+
+    async fn send(&self, prepared: &Prepared, live: &Json) -> Result<Json, ApiError> {
+        if !prepared.needs_edit {
+            return Ok(self.handle.apply(&prepared.body, self.mode).await?.0);
+        }
+        // One edit makes the whole change, so pods roll once. The apply after it only claims the fields.
+        let edited = self.handle.edit(live, &prepared.merged, self.mode).await?;
+        if self.mode == Mode::DryRun {
+            return Ok(edited);
+        }
+        let mut body = prepared.body.clone();
+        Path::of(&["metadata", "resourceVersion"]).set(&mut body, meta(&edited, "resourceVersion"));
+        Ok(self.handle.apply(&body, self.mode).await?.0)
+    }
+
+    /// Looks for the leftover defaults and foreign fields whose removal makes the update valid. None if there are none.
+    async fn clear_the_way(&mut self, mut prepared: Prepared, live: &Json) -> Result<Option<Json>, ApiError> {
+        let objections = async |merged: &Json| match self.handle.edit(live, merged, Mode::DryRun).await {
+            Ok(_) => Ok(Vec::new()),
+            Err(ApiError::Refused(status)) if status.code == 422 && status.is_validation() => Ok(status.details.causes),
+            Err(error) => Err(error),
+        };
+        let mut cleared = Vec::new();
+        let mut causes = objections(&prepared.merged).await?;
+        'search: while !causes.is_empty() {
+            let fields = causes.iter().filter_map(|cause| cause.field.parse::<Pattern>().ok()?.to_path());
+            let suspects = fields
+                .flat_map(|field| leftovers(&prepared.merged, &prepared.body, &prepared.shape, &field))
+                .collect_vec();
+            for suspect in suspects.into_iter().take(MAX_SUSPECTS) {
+                let mut without = prepared.merged.clone();
+                suspect.remove(&mut without);
+                let remaining = objections(&without).await?;
+                if remaining.len() < causes.len() {
+                    cleared.extend(
+                        Managers::of(&prepared.merged)
+                            .at(&suspect)
+                            .any(|it| !it.is_predecessor())
+                            .then(|| suspect.clone()),
+                    );
+                    (prepared.merged, causes) = (without, remaining);
+                    continue 'search;
+                }
+            }
+            return Ok(None);
+        }
+        self.cleared = cleared;
+        self.send(&Prepared { needs_edit: true, ..prepared }, live).await.map(Some)
+    }
+
+    /// While `managedFields` names a version that the CRD has dropped, the server fails every apply.
+    async fn retire_old_versions(&self, live: &Json) -> Result<(), ApiError> {
+        let mut edited = live.clone();
+        let entries = Path::of(&["metadata", "managedFields"]);
+        for (at, entry) in items(&live["metadata"]["managedFields"]).iter().enumerate() {
+            if !matches!(
+                self.handle.cluster.lookup_again(&self.handle.id.kind, text(&entry["apiVersion"])).await?,
+                Lookup::Served(_)
+            ) {
+                entries.index(at).key("apiVersion").set(&mut edited, self.handle.endpoint.api_version.as_str());
+            }
+        }
+        match self.handle.edit(live, &edited, Mode::Real).await {
+            Err(error) if error.code() != Some(409) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the object could be created once `live` is out of the way.
+    pub async fn probe_replacement(&mut self, live: &Json) -> Result<(), ApiError> {
+        loop {
+            let mut body = self.object.clone();
+            crate::object::carry::unknowns(&mut body, live, &crate::object::FieldSet::all(live));
+            let Err(error) = self.handle.probe_create(&body).await else { return Ok(()) };
+            if error.is(|status| is_blocked_by(status, &body, live)) {
+                return Ok(());
+            }
+            if !self.conform_after(&error).await {
+                return Err(error);
+            }
+        }
+    }
+}
+
+/// The old object holds the node port, the quota or the default that its successor asks for.
+fn is_blocked_by(status: &Status, successor: &Json, live: &Json) -> bool {
+    let is_held = |field: &str| {
+        let wanted =
+            field.parse::<Pattern>().ok().and_then(|it| it.to_path()?.get(successor).cloned()).unwrap_or_default();
+        let spec = &live["spec"];
+        let ports = items(&spec["ports"]).iter().map(|port| &port["nodePort"]);
+        ports.chain([&spec["healthCheckNodePort"], &spec["clusterIPs"]]).any(|held| *held == wanted && !held.is_null())
+            || field.starts_with("spec.clusterIP") && successor["spec"]["clusterIP"] == spec["clusterIP"]
+    };
+    let causes = &status.details.causes;
+    status.may_be_blocked_by_predecessor(meta(live, "name"))
+        || !causes.is_empty() && causes.iter().all(|cause| cause.is_allocated() && is_held(&cause.field))
+}

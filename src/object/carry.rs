@@ -1,0 +1,154 @@
+//! Carries live values into what is sent, wherever an update is to leave them as they are.
+
+use super::compare::{covers, pair};
+use super::defaults::{UNORDERED, strip_neutral};
+use super::pattern::Selector;
+use super::placeholder::{KEPT, UNKNOWN, has_unknown};
+use super::{FieldSet, Fields, Json, Pattern, Step, items, members};
+
+/// Makes `wanted` agree with `live` in the places of `pattern`. What is new around such a place is sent as configured.
+pub fn ignored(pattern: &Pattern, wanted: &mut Json, live: &Json, shape: &FieldSet) {
+    carry_ignored(&pattern.0, wanted, live, shape);
+}
+
+fn carry_ignored(selectors: &[Selector], wanted: &mut Json, live: &Json, shape: &FieldSet) {
+    let Some((selector, rest)) = selectors.split_first() else { return wanted.clone_from(live) };
+    match (wanted, live) {
+        (Json::Object(fields), Json::Object(_)) => {
+            if rest.is_empty() {
+                fields.retain(|name, value| !selector.accepts(&Step::Key(name.clone()), Some(value)));
+            }
+            for (step, child) in selector.select(live) {
+                let Step::Key(name) = step else { continue };
+                let mut member = fields.remove(&name);
+                let was_wanted = member.is_some() || rest.is_empty();
+                let value = member.get_or_insert_with(|| Fields::new().into());
+                carry_ignored(rest, value, child, shape.field(&name));
+                if was_wanted || members(value).next().is_some() {
+                    fields.insert(name, value.take());
+                }
+            }
+        }
+        (Json::Array(listed), Json::Array(stored)) => {
+            let places = pair(listed, stored, shape.keys());
+            for (index, (item, at)) in listed.iter_mut().zip(&places).enumerate() {
+                if let Some(at) = at.filter(|_| selector.accepts(&Step::Index(index), Some(item))) {
+                    carry_ignored(rest, item, &stored[at], shape.item(&stored[at]));
+                }
+            }
+            if rest.is_empty() && matches!(selector, Selector::Where(..)) {
+                let unlisted = selector
+                    .select(live)
+                    .into_iter()
+                    .filter(|(step, _)| !places.iter().flatten().any(|at| *step == Step::Index(*at)));
+                listed.extend(unlisted.map(|(_, item)| item.clone()));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Replaces each [`KEPT`] by the live value, or drops it if there is none.
+pub fn kept(wanted: &mut Json, live: &Json) {
+    if let Json::Object(fields) = wanted {
+        fields.retain(|name, value| {
+            if value == KEPT {
+                value.clone_from(&live[name]);
+                return !value.is_null();
+            }
+            kept(value, &live[name]);
+            true
+        });
+    }
+}
+
+/// Supposes that each unknown value turns out as it is now, so that the server can judge the rest.
+pub fn unknowns(wanted: &mut Json, live: &Json, shape: &FieldSet) {
+    match wanted {
+        Json::Object(fields) => fields.retain(|name, value| {
+            let was_known = value != UNKNOWN;
+            unknowns(value, &live[name], shape.field(name));
+            was_known || !value.is_null()
+        }),
+        Json::Array(listed) => {
+            let places = pair(listed, items(live), shape.keys());
+            for (index, (item, at)) in listed.iter_mut().zip(places).enumerate() {
+                let is_keyless = item == UNKNOWN
+                    || shape.keys().unwrap_or_default().iter().any(|key| item[key] == UNKNOWN)
+                    || item["name"] == UNKNOWN;
+                let twin = at.or(is_keyless.then_some(index)).map_or(&Json::Null, |at| &live[at]);
+                unknowns(item, twin, shape.item(twin));
+                if is_keyless && twin.is_null() {
+                    *item = Json::Null;
+                }
+            }
+            listed.retain(|item| !item.is_null());
+        }
+        _ if has_unknown(wanted) => wanted.clone_from(live),
+        _ => {}
+    }
+}
+
+/// Keeps an atomic value that another tool wrote, if it means the same as ours. Rewriting it would restart pods.
+pub fn equivalents(wanted: &mut Json, live: &Json, shape: &FieldSet, name: &str) {
+    match wanted {
+        Json::Object(_) | Json::Array(_) if shape.is_leaf() => {
+            let (mut ours, mut theirs) = (wanted.clone(), live.clone());
+            sort_unordered(&mut ours, name);
+            sort_unordered(&mut theirs, name);
+            let has_ours = covers(&theirs, &ours);
+            strip_neutral(&mut theirs, name);
+            if has_ours && covers(&ours, &theirs) && !live.is_null() {
+                wanted.clone_from(live);
+            }
+        }
+        Json::Object(fields) => {
+            fields.iter_mut().for_each(|(name, value)| equivalents(value, &live[name], shape.field(name), name))
+        }
+        Json::Array(listed) => {
+            let places = pair(listed, items(live), shape.keys());
+            for (item, at) in listed.iter_mut().zip(places).filter_map(|(item, at)| Some((item, at?))) {
+                equivalents(item, &live[at], shape.item(&live[at]), name);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn sort_unordered(value: &mut Json, name: &str) {
+    match value {
+        Json::Array(listed) if UNORDERED.contains(&name) => listed.sort_by_cached_key(Json::to_string),
+        Json::Array(listed) => listed.iter_mut().for_each(|item| sort_unordered(item, "")),
+        Json::Object(fields) => fields.iter_mut().for_each(|(name, value)| sort_unordered(value, name)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_ignored_field_is_neither_changed_added_nor_removed() {
+        let live = json!({"hooks": [{"name": "b", "ca": "injected"}, {"name": "a"}], "meta": {"notes": {"x": "theirs", "y": "other"}}});
+        let mut wanted = json!({"hooks": [{"name": "a", "ca": "blank"}, {"name": "b", "ca": "blank"}, {"name": "new", "ca": "blank"}]});
+        for pattern in ["hooks[*].ca", "meta.notes.x", "meta.absent.x"] {
+            ignored(&pattern.parse().unwrap(), &mut wanted, &live, &FieldSet::default());
+        }
+        let hooks = json!([{"name": "a"}, {"name": "b", "ca": "injected"}, {"name": "new", "ca": "blank"}]);
+        assert_eq!(wanted, json!({"hooks": hooks, "meta": {"notes": {"x": "theirs"}}}));
+    }
+
+    #[test]
+    fn unknown_values_are_supposed_unchanged() {
+        let mut wanted = json!({"a": UNKNOWN, "new": UNKNOWN, "env": [{"name": "B", "value": UNKNOWN}, {"name": "C"}, {"name": UNKNOWN}]});
+        unknowns(
+            &mut wanted,
+            &json!({"a": 1, "env": [{"name": "A"}, {"name": "B", "value": "2"}]}),
+            &FieldSet::default(),
+        );
+        assert_eq!(wanted, json!({"a": 1, "env": [{"name": "B", "value": "2"}, {"name": "C"}]}));
+    }
+}

@@ -1,0 +1,97 @@
+//! Fits an object to the API's OpenAPI schema: types that HCL blurs, and nulls that mean "not set".
+
+use super::canonical::Syntax;
+use super::compare::scalar_text;
+use super::{Json, items, members, text, yaml};
+
+/// `document` is the OpenAPI v3 document of the object's group and version.
+pub fn conform(object: &mut Json, document: &Json, syntax: Syntax) {
+    let schemas = &document["components"]["schemas"];
+    let version = text(&object["apiVersion"]).rsplit('/').next().unwrap_or_default();
+    let group = super::Kind::of(object).group;
+    let describes = |it: &Json| it["kind"] == object["kind"] && it["version"] == version && it["group"] == group;
+    if let Some((_, schema)) =
+        members(schemas).find(|(_, schema)| items(&schema["x-kubernetes-group-version-kind"]).iter().any(describes))
+    {
+        Conformer { schemas, syntax }.fit(object, schema);
+    }
+}
+
+struct Conformer<'a> {
+    schemas: &'a Json,
+    syntax: Syntax,
+}
+
+impl<'a> Conformer<'a> {
+    fn resolve(&self, schema: &'a Json) -> &'a Json {
+        let reference = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str());
+        reference.and_then(|it| it.rsplit('/').next()).map_or(schema, |name| &self.schemas[name])
+    }
+
+    /// Returns whether the value is to be kept.
+    fn fit(&self, value: &mut Json, schema: &'a Json) -> bool {
+        let schema = self.resolve(schema);
+        match value {
+            _ if !schema.is_object() => {}
+            Json::Null => return schema["nullable"] == true,
+            Json::Object(fields) => {
+                fields.retain(|name, value| {
+                    self.fit(value, schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]))
+                });
+            }
+            Json::Array(listed) => listed.retain_mut(|item| self.fit(item, &schema["items"])),
+            _ if self.syntax == Syntax::Hcl => {
+                if let Some(converted) = convert(value, schema) {
+                    *value = converted;
+                }
+            }
+            _ => {}
+        }
+        true
+    }
+}
+
+fn convert(value: &Json, schema: &Json) -> Option<Json> {
+    let written = scalar_text(value)?;
+    let is_int_or_string = schema["format"] == "int-or-string" || schema["x-kubernetes-int-or-string"] == true;
+    let integer = || written.parse::<i64>().ok().map(Json::from);
+    match text(&schema["type"]) {
+        _ if is_int_or_string => integer().or_else(|| Some(written.as_ref().into())),
+        // A file mode with its leading zero is octal everywhere else, so that is not guessed at.
+        "integer" if !written.starts_with('0') || written == "0" => integer(),
+        "number" => integer().or_else(|| yaml::number(written.parse().ok()?)),
+        "boolean" => written.parse::<bool>().ok().map(Json::from),
+        "string" => Some(written.as_ref().into()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn values_take_the_declared_type_and_nulls_stay_only_where_allowed() {
+        let properties = json!({
+            "count": {"type": "integer"}, "mode": {"type": "integer"}, "port": {"allOf": [{"$ref": "#/components/schemas/Port"}]},
+            "labels": {"additionalProperties": {"type": "string"}}, "unset": {"type": "string"},
+            "nullable": {"type": "string", "nullable": true}, "values": {"type": "object"},
+        });
+        let kind = json!([{"group": "zoo.example", "version": "v1", "kind": "K"}]);
+        let document = json!({"components": {"schemas": {"K": {"x-kubernetes-group-version-kind": kind, "properties": properties}, "Port": {"format": "int-or-string"}}}});
+        let with = |mut fields: Json| {
+            json_patch::merge(&mut fields, &json!({"apiVersion": "zoo.example/v1", "kind": "K", "mode": "0644"}));
+            fields
+        };
+        let mut object = with(
+            json!({"count": "2", "port": "80", "labels": {"a": true}, "unset": null, "nullable": null, "values": {"a": null}}),
+        );
+        conform(&mut object, &document, Syntax::Hcl);
+        assert_eq!(
+            object,
+            with(json!({"count": 2, "port": 80, "labels": {"a": "true"}, "nullable": null, "values": {"a": null}}))
+        );
+    }
+}

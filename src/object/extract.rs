@@ -1,0 +1,131 @@
+//! Recovers from a stored object the configuration that people wrote for it.
+
+use super::canonical::SERVER_METADATA;
+use super::kinds::{JOB, NAMESPACE, SECRET};
+use super::{
+    FieldSet, Fields, HANDOVER, Json, Kind, LAST_APPLIED, Manager, Managers, OWNER, Path, annotation_path, defaults,
+};
+
+/// Labels and annotations that Kubernetes or kubectl keep for themselves.
+const BOOKKEEPING: [&str; 14] = [
+    OWNER,
+    HANDOVER,
+    LAST_APPLIED,
+    "kubectl.kubernetes.io/restartedAt",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+    "kubernetes.io/metadata.name",
+    "kubernetes.io/service-account.uid",
+    "pv.kubernetes.io/bind-completed",
+    "pv.kubernetes.io/bound-by-controller",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+    "controller-uid",
+    "job-name",
+];
+
+/// Never includes a Secret's values.
+pub fn configuration(live: &Json) -> Json {
+    let kind = Kind::of(live);
+    let managers = Managers::of(live);
+    let all = FieldSet::all(live);
+    let mut object = if all.is_leaf() {
+        live.clone()
+    } else {
+        Authorship { managers: &managers }.keep(live, &all, &Path::default())
+    };
+    for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
+        if let Some(value) = Path::of(keys).get(live) {
+            Path::of(keys).set(&mut object, value.clone());
+        }
+    }
+    let mut unwanted = vec![Path::of(&["status"])];
+    unwanted.extend(
+        SERVER_METADATA
+            .iter()
+            .chain(&["finalizers", "ownerReferences", "generateName"])
+            .map(|it| Path::of(&["metadata", it])),
+    );
+    match kind.parts() {
+        SECRET => unwanted.extend([Path::of(&["data"])].into_iter().chain(annotations_with_values(live))),
+        NAMESPACE => unwanted.push(Path::of(&["spec"])),
+        JOB if live["spec"]["manualSelector"] != true => unwanted.push(Path::of(&["spec", "selector"])),
+        ("", "Service") if live["spec"]["clusterIP"] == "None" => unwanted.push(Path::of(&["spec", "clusterIPs"])),
+        _ => {}
+    }
+    Path::remove_all(&unwanted, &mut object);
+    drop_bookkeeping(&mut object);
+    if kind.is_custom() {
+        defaults::strip_server(&mut object["metadata"], "metadata");
+    } else {
+        defaults::strip_server(&mut object, "");
+    }
+    object
+}
+
+pub fn drop_bookkeeping(object: &mut Json) {
+    for metadata in [Path::of(&["metadata"]), Path::of(&["spec", "template", "metadata"])] {
+        for map in ["labels", "annotations"] {
+            if let Some(Json::Object(entries)) = metadata.key(map).get_mut(object) {
+                entries.retain(|name, _| !BOOKKEEPING.contains(&name.as_str()));
+            }
+        }
+    }
+}
+
+/// The object as a data source may show it: without our key, and without any copy of a Secret's values.
+pub fn readable(mut live: Json) -> Json {
+    let mut unwanted =
+        vec![Path::of(&["metadata", "managedFields"]), annotation_path(OWNER), annotation_path(LAST_APPLIED)];
+    if Kind::of(&live).is(SECRET) {
+        unwanted.push(Path::of(&["data"]));
+        unwanted.extend(annotations_with_values(&live));
+    }
+    Path::remove_all(&unwanted, &mut live);
+    live
+}
+
+/// Deployment tools other than kubectl keep their copy of a Secret in an annotation too.
+fn annotations_with_values(secret: &Json) -> Vec<Path> {
+    let secrets = super::redact::secret_values(secret);
+    let is_copy = |text: &str| {
+        let copy = serde_json::from_str::<Json>(text).unwrap_or_default();
+        copy.get("data").or(copy.get("stringData")).is_some()
+            || secrets.iter().any(|value| value.len() >= 8 && text.contains(value.as_str()) && text.len() > value.len())
+    };
+    let annotations = super::members(&secret["metadata"]["annotations"]);
+    annotations.filter(|(_, value)| is_copy(super::text(value))).map(|(name, _)| annotation_path(name)).collect()
+}
+
+struct Authorship<'a> {
+    managers: &'a Managers<'a>,
+}
+
+impl Authorship<'_> {
+    /// A field counts whoever set it. An added label or list item counts only if a person's tool added it.
+    fn keep(&self, value: &Json, set: &FieldSet, path: &Path) -> Json {
+        match value {
+            Json::Object(fields) if !set.is_leaf() => {
+                let is_addition = path.last_key().is_some_and(|name| defaults::FREE_FORM.contains(&name));
+                let kept = fields.iter().filter(|(name, _)| self.counts(&path.key(name), is_addition));
+                kept.map(|(name, value)| (name.clone(), self.keep(value, set.field(name), &path.key(name))))
+                    .collect::<Fields>()
+                    .into()
+            }
+            Json::Array(items) if !set.is_leaf() => {
+                let kept = items.iter().enumerate().filter(|(at, _)| self.counts(&path.index(*at), true));
+                kept.map(|(at, item)| self.keep(item, set.item(item), &path.index(at))).collect()
+            }
+            _ => value.clone(),
+        }
+    }
+
+    fn counts(&self, path: &Path, is_addition: bool) -> bool {
+        let is_by_hand = |manager: &Manager| manager.is_predecessor() || manager.name.starts_with("kubectl");
+        self.managers.at(path).any(|manager| {
+            let is_other_writer =
+                manager.subresource.is_empty() && manager.name != "kube-controller-manager" && !is_addition;
+            is_by_hand(manager) || is_other_writer || self.managers.is_creator(manager)
+        })
+    }
+}

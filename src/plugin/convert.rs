@@ -1,0 +1,111 @@
+//! Translates between protobuf messages and the `terraform` module's types.
+
+use super::proto;
+use crate::terraform::{
+    Block, Diagnostic, Diagnostics, Form, Function, Nesting, Resource, Role, Schema, Severity, Step, Type, Value,
+    msgpack, state_json,
+};
+
+pub fn decode(encoded: Option<proto::Encoded>, of: &Type) -> Result<Value, Diagnostic> {
+    Ok(match encoded {
+        Some(encoded) if !encoded.msgpack.is_empty() => msgpack::decode(&encoded.msgpack, of)?,
+        Some(encoded) if !encoded.json.is_empty() => state_json::decode(&encoded.json, of)?,
+        _ => Value::Null,
+    })
+}
+
+pub fn encode(value: &Value, of: &Type) -> Result<Option<proto::Encoded>, Diagnostic> {
+    Ok(Some(proto::Encoded { msgpack: msgpack::encode(value, of)?, json: Vec::new() }))
+}
+
+/// Encodes a resource's state, which never holds write-only values.
+pub fn encode_state(mut state: Value, schema: &Schema) -> Result<Option<proto::Encoded>, Diagnostic> {
+    schema.block.names(Role::WriteOnly).for_each(|name| state.set(name, Value::Null));
+    schema.block.complete(&mut state);
+    encode(&state, &schema.of)
+}
+
+pub fn identity(resource: &dyn Resource, state: &Value) -> Result<Option<proto::Identity>, Diagnostic> {
+    let Some(listing) = resource.listing().filter(|_| !state.is_null()) else { return Ok(None) };
+    Ok(Some(proto::Identity { value: encode(&listing.identity(state), &listing.identity_schema().of)? }))
+}
+
+pub fn path(steps: Vec<Step>) -> proto::Path {
+    let selector = |step| match step {
+        Step::Name(name) => proto::path::step::Selector::Attribute(name),
+        Step::Index(index) => proto::path::step::Selector::Index(index as i64),
+    };
+    proto::Path { steps: steps.into_iter().map(|step| proto::path::Step { selector: Some(selector(step)) }).collect() }
+}
+
+pub fn diagnostics(diagnostics: Diagnostics) -> Vec<proto::Diagnostic> {
+    let convert = |Diagnostic { severity, summary, detail }| {
+        let severity = match severity {
+            Severity::Error => proto::diagnostic::Severity::Error,
+            Severity::Warning => proto::diagnostic::Severity::Warning,
+        };
+        proto::Diagnostic { severity: severity.into(), summary, detail }
+    };
+    diagnostics.into_vec().into_iter().map(convert).collect()
+}
+
+pub fn schema(schema: &Schema) -> proto::Schema {
+    proto::Schema { version: schema.version, block: Some(block(&schema.block)) }
+}
+
+fn block(source: &Block) -> proto::Block {
+    let attributes = source.attributes.iter().map(|attribute| proto::Attribute {
+        name: attribute.name.clone(),
+        r#type: attribute.of.to_json(),
+        description: attribute.description.clone(),
+        required: attribute.role == Role::Required,
+        optional: matches!(attribute.role, Role::Optional | Role::OptionalComputed | Role::WriteOnly),
+        computed: matches!(attribute.role, Role::Computed | Role::OptionalComputed),
+        sensitive: attribute.sensitive,
+        write_only: attribute.role == Role::WriteOnly,
+    });
+    let (blocks, as_attributes): (Vec<_>, Vec<_>) = source.blocks.iter().partition(|nested| nested.form == Form::Block);
+    let attributes = attributes.chain(as_attributes.into_iter().map(|nested| proto::Attribute {
+        name: nested.name.clone(),
+        r#type: Type::list(nested.block.implied_type()).to_json(),
+        description: nested.block.description.clone(),
+        optional: true,
+        ..Default::default()
+    }));
+    let blocks = blocks.into_iter().map(|nested| {
+        use proto::nested_block::Nesting::{List, Single};
+        let (nesting, min_items, max_items) = match nested.nesting {
+            Nesting::Single => (Single, 0, 0),
+            Nesting::One => (List, 1, 1),
+            Nesting::Optional => (List, 0, 1),
+            Nesting::Many => (List, 0, 0),
+        };
+        let block = Some(block(&nested.block));
+        proto::NestedBlock { name: nested.name.clone(), block, nesting: nesting.into(), min_items, max_items }
+    });
+    proto::Block { attributes: attributes.collect(), blocks: blocks.collect(), description: source.description.clone() }
+}
+
+pub fn identity_schema(schema: &Schema) -> proto::IdentitySchema {
+    let attributes = schema.block.attributes.iter().map(|attribute| proto::identity_schema::Attribute {
+        name: attribute.name.clone(),
+        r#type: attribute.of.to_json(),
+        required_for_import: attribute.role == Role::Required,
+        optional_for_import: attribute.role != Role::Required,
+        description: attribute.description.clone(),
+    });
+    proto::IdentitySchema { attributes: attributes.collect() }
+}
+
+pub fn function(function: &Function) -> proto::Function {
+    let parameter = proto::function::Parameter {
+        name: function.parameter.to_owned(),
+        r#type: function.takes.to_json(),
+        description: String::new(),
+    };
+    proto::Function {
+        parameters: vec![parameter],
+        result: Some(proto::function::Result { r#type: function.returns.to_json() }),
+        summary: function.summary.to_owned(),
+    }
+}

@@ -1,0 +1,266 @@
+//! Applies a bundle stage by stage, keeping a true inventory whatever fails.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::time::Instant;
+
+use super::members::{self, Member};
+use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory};
+use crate::engine::{Options, Outcome, Tracked};
+use crate::object::kinds::Stage;
+use crate::object::readiness::Goal;
+use crate::object::{Key, Problem, random_token};
+use crate::provider::withheld::with_write_only;
+use crate::provider::{arguments, input, private};
+use crate::terraform::{Change, Diagnostics, Instance, Value};
+
+/// After a failure, what later members are missing is unlikely to arrive.
+const PATIENCE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+/// What is the same for every member of a stage.
+struct Orders<'a> {
+    intent: &'a Intent,
+    planned: &'a Value,
+    owner: &'a str,
+    options: &'a Options,
+    deadline: Instant,
+}
+
+/// One apply, as far as it has come.
+struct Progress<'a> {
+    inventory: BTreeMap<String, Tracked>,
+    revisions: BTreeMap<String, Value>,
+    has_failed: bool,
+    diagnostics: &'a Diagnostics,
+}
+
+impl Progress<'_> {
+    fn check<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+        self.has_failed |= result.is_err();
+        self.diagnostics.check(result)
+    }
+}
+
+fn by_stage<T>(items: impl IntoIterator<Item = T>, stage: impl Fn(&T) -> Stage) -> BTreeMap<Stage, Vec<T>> {
+    items.into_iter().into_group_map_by(stage).into_iter().collect()
+}
+
+impl Bundle {
+    pub(super) async fn delete(&self, change: Change, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
+        let mut private: Private = private::decode(&change.private)?;
+        let inherits =
+            private.intent.take().filter(|_| change.prior.get("unfinished").is_true()).unwrap_or_default().inherits;
+        let (heirlooms, doomed): (Vec<_>, Vec<_>) =
+            inventory(&change.prior, &private)?.into_iter().partition(|(name, _)| match &inherits {
+                Inheritance::Nothing => false,
+                Inheritance::Ids(ids) => ids.contains(name),
+                Inheritance::Everything => true,
+            });
+        let mut progress = Progress {
+            inventory: doomed.into_iter().collect(),
+            revisions: BTreeMap::new(),
+            has_failed: false,
+            diagnostics,
+        };
+        let names = progress.inventory.keys().cloned().collect();
+        self.remove(names, &arguments::options(&change.prior)?, &mut progress).await;
+        if progress.has_failed {
+            let detail = format!(
+                "{} objects remain, and the bundle stays in state. Run again to go on.",
+                progress.inventory.len() + heirlooms.len()
+            );
+            return Err(Problem::new("Bundle is not deleted", detail));
+        }
+        concurrently(heirlooms.iter().map(|(_, tracked)| self.engine.hand_over(tracked, diagnostics)).collect_vec())
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        Ok(Instance::default())
+    }
+
+    /// In reverse order, and no further than a stage that fails, so that an operator outlives its objects.
+    async fn remove(&self, names: Vec<String>, options: &Options, progress: &mut Progress<'_>) {
+        let doomed =
+            names.into_iter().filter_map(|name| Some((progress.inventory.get(&name)?.clone(), name))).collect_vec();
+        for (stage, members) in by_stage(doomed, |(tracked, _)| tracked.id.kind.stage()).into_iter().rev() {
+            log::info!("deleting {} objects of the stage {stage:?}", members.len());
+            let diagnostics = progress.diagnostics;
+            let jobs = members.into_iter().map(|(tracked, name)| async move {
+                self.engine.delete(&tracked, options, diagnostics).await.map(|()| name)
+            });
+            for deleted in concurrently(jobs.collect_vec()).await {
+                progress.check(deleted).map(|name| progress.inventory.remove(&name));
+            }
+            if progress.has_failed {
+                return;
+            }
+        }
+    }
+
+    pub(super) async fn write(&self, change: Change, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
+        let Change { prior, planned: mut state, config, private } = change;
+        let mut private: Private = private::decode(&private)?;
+        let intent = private.intent.take().unwrap_or_default();
+        let mut options = arguments::options(&state)?;
+        let deadline = Instant::now() + if prior.is_null() { options.create_timeout } else { options.update_timeout };
+        let owner = prior.get("owner").text().map_or_else(random_token::<8>, str::to_owned);
+        let revisions =
+            prior.get("objects").entries().map(|(name, revision)| (name.to_owned(), revision.clone())).collect();
+        let mut progress =
+            Progress { inventory: inventory(&prior, &private)?, revisions, has_failed: false, diagnostics };
+
+        let members = self
+            .members_at_apply(
+                &with_write_only(&self.schema.block, &state, &config, &intent.withheld),
+                &progress.inventory,
+                &options,
+            )
+            .await?;
+        let is_withheld = |tracked: &Tracked| tracked.memo.is_hidden && !intent.withheld.is_empty();
+        let leaving = progress
+            .inventory
+            .iter()
+            .filter(|(name, it)| !members.contains_key(*name) && !is_withheld(it))
+            .map(|(name, _)| name.clone())
+            .collect_vec();
+        let due = members
+            .into_iter()
+            .filter(|(name, _)| {
+                !progress.inventory.contains_key(name) || intent.writes.contains(name) || intent.replaces.contains(name)
+            })
+            .collect_vec();
+        let waits_for_all = prior.get("unfinished").is_true() || prior.get("wait") != state.get("wait");
+        let mut awaited = due.iter().map(|(name, _)| name.clone()).collect_vec();
+
+        for (stage, members) in by_stage(due, |(_, member)| member.id().kind.stage()) {
+            // A webhook whose server was not installed could block the whole cluster.
+            if progress.has_failed && stage == Stage::Admission {
+                break;
+            }
+            log::info!("applying {} objects of the stage {stage:?}", members.len());
+            self.write_stage(
+                members,
+                &Orders { intent: &intent, planned: &state, owner: &owner, options: &options, deadline },
+                &mut progress,
+            )
+            .await;
+            if progress.has_failed {
+                (options.create_timeout, options.update_timeout) = (PATIENCE_AFTER_FAILURE, PATIENCE_AFTER_FAILURE);
+            }
+        }
+        if waits_for_all {
+            awaited = progress.inventory.keys().filter(|name| !leaving.contains(name)).cloned().collect();
+        }
+        if !progress.has_failed {
+            self.await_members(&awaited, &options, deadline, &mut progress).await;
+        }
+        if !progress.has_failed {
+            self.remove(leaving, &options, &mut progress).await;
+        }
+        Ok(conclude(&mut state, &prior, owner, progress))
+    }
+
+    /// Waits for kinds that come from elsewhere in this apply.
+    async fn members_at_apply(
+        &self,
+        arguments: &Value,
+        inventory: &BTreeMap<String, Tracked>,
+        options: &Options,
+    ) -> Result<BTreeMap<String, Member>, Problem> {
+        let members = members::parse(arguments)?;
+        let mut scopes = members::scopes(&self.engine, &members, inventory).await?;
+        for Member { place, desired } in &members {
+            if let Some(kind) = input::kind(&desired.object).filter(|kind| !scopes.contains_key(kind)) {
+                scopes.insert(
+                    kind,
+                    self.engine
+                        .await_kind(&desired.object, options.create_timeout)
+                        .await
+                        .map_err(|problem| problem.at(place))?,
+                );
+            }
+        }
+        Ok(members::identify(members, &scopes, arguments.get("namespace"))?.0)
+    }
+
+    async fn write_stage(&self, members: Vec<(String, Member)>, orders: &Orders<'_>, progress: &mut Progress<'_>) {
+        let &Orders { intent, planned, owner, options, deadline } = orders;
+        let diagnostics = progress.diagnostics;
+        let jobs = members.into_iter().map(|(name, Member { place, desired })| {
+            let mut tracked = progress.inventory.get(&name).cloned();
+            async move {
+                let mut revision = None;
+                let work = async {
+                    if let Some(old) = tracked.as_ref().filter(|_| intent.replaces.contains(&name)) {
+                        self.engine.delete(old, options, diagnostics).await?;
+                        tracked = None;
+                    }
+                    let outcome: Outcome = match &tracked {
+                        Some(old) => self.engine.update(desired, old, owner, options, diagnostics).await?,
+                        None => self.engine.create(&desired, owner, options, None, diagnostics).await?,
+                    };
+                    revision = Some(
+                        planned
+                            .get("objects")
+                            .get(&name)
+                            .as_str()
+                            .map_or_else(|| outcome.whole_revision(options), str::to_owned),
+                    );
+                    let written = tracked.insert(outcome.tracked);
+                    self.engine.wait(written, Some(outcome.stored), &[Goal::Established], deadline).await
+                };
+                let result = work.await.map_err(|problem| problem.at(place));
+                (name, tracked, revision, result)
+            }
+        });
+        for (name, tracked, revision, result) in concurrently(jobs.collect_vec()).await {
+            progress.revisions.extend(revision.map(|revision| (name.clone(), revision.into())));
+            match tracked {
+                Some(tracked) => progress.inventory.insert(name, tracked),
+                None => progress.inventory.remove(&name),
+            };
+            progress.check(result);
+        }
+    }
+
+    async fn await_members(&self, names: &[String], options: &Options, deadline: Instant, progress: &mut Progress<'_>) {
+        let job = |tracked: &'_ Tracked| {
+            let goals = options.goals(&tracked.id);
+            let tracked = tracked.clone();
+            async move { self.engine.wait(&tracked, None, &goals, deadline).await }
+        };
+        let jobs = names.iter().filter_map(|name| progress.inventory.get(name)).map(job).collect_vec();
+        for waited in concurrently(jobs).await {
+            progress.check(waited);
+        }
+    }
+}
+
+fn conclude(state: &mut Value, prior: &Value, owner: String, progress: Progress) -> Instance {
+    let Progress { inventory, mut revisions, has_failed, .. } = progress;
+    revisions.retain(|name, _| inventory.contains_key(name));
+    let digests = revisions.iter().map(|(name, revision)| (name, revision.as_str())).collect_vec();
+    let revision = Key::public().token("revisions", &digests);
+    for (name, value) in [
+        ("revision", revision.into()),
+        ("id", owner.as_str().into()),
+        ("owner", owner.into()),
+        ("drift", arguments::empty_map()),
+    ] {
+        if state.get(name).is_unknown() {
+            state.set(name, value);
+        }
+    }
+    if has_failed {
+        // What the pin covers may not have been written, and what was to be discarded is still there.
+        state.set("manifests_wo_revision", prior.get("manifests_wo_revision").clone());
+        state.set("discards", if prior.is_null() { arguments::empty_map() } else { prior.get("discards").clone() });
+    }
+    state.set("objects", Value::Map(revisions));
+    state.set("uids", inventory.iter().map(|(name, it)| (name.as_str(), it.uid.as_str())).collect::<Value>());
+    state.set("unfinished", has_failed);
+    let memos = inventory.into_iter().map(|(name, tracked)| (name, tracked.memo)).collect();
+    Instance { state: std::mem::take(state), private: private::encode(&Private { memos, intent: None }) }
+}

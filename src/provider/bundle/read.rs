@@ -1,0 +1,67 @@
+//! Refreshes a bundle's members.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+
+use super::{Bundle, Private, concurrently, inventory};
+use crate::engine::{Drift, Options, Sighting, Tracked};
+use crate::object::{Problem, meta};
+use crate::provider::{arguments, private};
+use crate::terraform::{Diagnostics, Instance, Value};
+
+/// The key in `drift` for an object that is gone is its id. That for a field is `id:path`.
+pub const GONE: &str = "deleted";
+
+impl Bundle {
+    pub(super) async fn refresh(&self, current: Instance, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
+        if self.engine.is_offline() {
+            return Ok(current);
+        }
+        let mut state = current.state;
+        let mut private: Private = private::decode(&current.private)?;
+        let (inventory, options) = (inventory(&state, &private)?, arguments::options(&state)?);
+        let mut listed = self.engine.refresh_by_listing(&inventory.values().collect_vec(), diagnostics).await?;
+        let jobs = inventory.iter().map(|(name, tracked)| {
+            let (sighting, options) = (listed.remove(&tracked.id), &options);
+            async move { (name, self.inspect(tracked, sighting, options, diagnostics).await) }
+        });
+
+        let was_gone = state.get("drift").entries().filter(|(_, description)| description.as_str() == Some(GONE));
+        let mut drift: BTreeMap<String, Value> =
+            was_gone.map(|(name, description)| (name.to_owned(), description.clone())).collect();
+        let (mut objects, mut uids) = (BTreeMap::new(), BTreeMap::new());
+        for (name, found) in concurrently(jobs.collect_vec()).await {
+            let Some((uid, findings)) = found? else {
+                private.memos.remove(name);
+                drift.insert(name.clone(), GONE.into());
+                continue;
+            };
+            private.memos.entry(name.clone()).and_modify(|memo| memo.is_pending = !findings.is_empty());
+            drift.extend(findings.into_iter().map(|it| (format!("{name}:{}", it.path), it.description.into())));
+            objects.insert(name.clone(), state.get("objects").get(name).clone());
+            uids.insert(name.clone(), uid.into());
+        }
+        for (attribute, entries) in [("objects", objects), ("uids", uids), ("drift", drift)] {
+            state.set(attribute, Value::Map(entries));
+        }
+        Ok(Instance { state, private: private::encode(&private) })
+    }
+
+    /// The object's uid and its drift. None if it is gone.
+    async fn inspect(
+        &self,
+        tracked: &Tracked,
+        listed: Option<Sighting>,
+        options: &Options,
+        diagnostics: &Diagnostics,
+    ) -> Result<Option<(String, Vec<Drift>)>, Problem> {
+        let sighting = match listed {
+            Some(sighting) => Some(sighting),
+            None => self.engine.refresh(tracked, diagnostics).await?,
+        };
+        let Some(Sighting { live, .. }) = sighting else { return Ok(None) };
+        let observation = self.engine.observe(tracked, &live, options, &HashSet::new()).await?;
+        Ok(Some((meta(&live, "uid").to_owned(), observation.drift)))
+    }
+}

@@ -1,0 +1,82 @@
+//! The provider's configuration, and one thin adapter for each resource, data source and function.
+
+mod arguments;
+mod bundle;
+mod config;
+mod deployment;
+mod functions;
+mod input;
+mod json;
+mod manifest;
+mod peers;
+mod private;
+mod reading;
+mod secret;
+mod single;
+mod typed;
+mod withheld;
+
+use std::sync::{Arc, LazyLock};
+
+use async_trait::async_trait;
+
+use crate::engine::{Engine, Notes};
+use crate::object::Problem;
+use crate::terraform::{Catalog, Diagnostic, Diagnostics, Provider, Schema, Value};
+
+pub const SOURCE: &str = "terraform.local/local/kube";
+
+pub struct KubeProvider {
+    engine: Arc<Engine>,
+    schema: LazyLock<Schema>,
+    catalog: Catalog,
+}
+
+impl Default for KubeProvider {
+    fn default() -> Self {
+        let engine = Arc::new(Engine::default());
+        let mut catalog = Catalog::default();
+        single::register(&mut catalog, &engine, manifest::Manifest);
+        single::register(&mut catalog, &engine, secret::Secret);
+        single::register(&mut catalog, &engine, deployment::Deployment);
+        bundle::register(&mut catalog, &engine);
+        reading::register(&mut catalog, &engine);
+        functions::register(&mut catalog);
+        Self { engine, schema: LazyLock::new(|| config::block().into()), catalog }
+    }
+}
+
+#[async_trait]
+impl Provider for KubeProvider {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    async fn configure(&self, config: &Value) -> Result<(), Diagnostic> {
+        // With any part unknown there is no cluster yet, and never some other one in its place.
+        if config.is_wholly_known() {
+            self.engine.connect(config::settings(config)?).await;
+        }
+        Ok(())
+    }
+
+    fn stop(&self) {
+        self.engine.stop();
+    }
+}
+
+impl From<Problem> for Diagnostic {
+    fn from(problem: Problem) -> Self {
+        Self::error(problem.summary, problem.detail)
+    }
+}
+
+impl Notes for Diagnostics {
+    fn warn(&self, problem: Problem) {
+        self.push(Diagnostic::warning(problem.summary, problem.detail));
+    }
+}

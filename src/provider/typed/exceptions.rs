@@ -1,0 +1,83 @@
+//! Where the HCL of hashicorp/kubernetes departs from the naming rule. Entries are by API type and field.
+
+use super::Scalar;
+use crate::terraform::{Nesting, Role};
+
+pub fn name(owner: &str, field: &str) -> Option<&'static str> {
+    Some(match (owner, field) {
+        (_, "items") => "items",
+        (_, "sources") => "sources",
+        (_, "matchExpressions") => "match_expressions",
+        (_, "matchFields") => "match_fields",
+        (_, "hostAliases") => "host_aliases",
+        (_, "imagePullSecrets") => "image_pull_secrets",
+        ("WindowsSecurityContextOptions", "runAsUserName") => "run_as_username",
+        ("Volume", "cephfs") => "ceph_fs",
+        ("AzureDiskVolumeSource", "diskURI") => "data_disk_uri",
+        ("GlusterfsVolumeSource", "endpoints") => "endpoints_name",
+        ("RBDVolumeSource", "monitors") => "ceph_monitors",
+        ("RBDVolumeSource", "user") => "rados_user",
+        ("RBDVolumeSource", "image") => "rbd_image",
+        ("RBDVolumeSource", "pool") => "rbd_pool",
+        _ => return None,
+    })
+}
+
+pub fn scalar(field: &str, regular: Scalar) -> Scalar {
+    match (field, regular) {
+        ("defaultMode" | "mode", Scalar::Number) => Scalar::Octal,
+        ("replicas" | "fsGroup" | "runAsUser" | "runAsGroup" | "tolerationSeconds", Scalar::Number) => Scalar::Decimal,
+        ("value" | "storageClassName", Scalar::String) => Scalar::Verbatim,
+        _ => regular,
+    }
+}
+
+/// What the API requires and that provider fills in.
+pub fn fill(owner: &str, field: &str) -> Option<&'static str> {
+    match (owner, field) {
+        ("SeccompProfile", "type") => Some("Unconfined"),
+        ("TopologySpreadConstraint", "maxSkew") => Some("1"),
+        ("TopologySpreadConstraint", "whenUnsatisfiable") => Some("DoNotSchedule"),
+        ("ISCSIVolumeSource", "lun") => Some("0"),
+        _ => None,
+    }
+}
+
+/// The nesting of a field that is one object in the API.
+pub fn nesting(owner: &str, field: &str) -> Nesting {
+    match (owner, field) {
+        // Each becomes a source of its own.
+        ("VolumeProjection", _) => Nesting::Many,
+        ("Deployment" | "Secret", _) | ("DeploymentSpec", "template") => Nesting::One,
+        _ => Nesting::Optional,
+    }
+}
+
+/// None for a field that cannot be set. `is_own` tells the resource's metadata from a template's.
+pub fn role(owner: &str, field: &str, is_own: bool) -> Option<Role> {
+    match (owner, field) {
+        ("ObjectMeta", "uid" | "generation" | "resourceVersion") => Some(Role::Computed),
+        ("ObjectMeta", "name" | "namespace") if is_own => Some(Role::OptionalComputed),
+        ("ObjectMeta", _) if crate::object::canonical::SERVER_METADATA.contains(&field) => None,
+        ("PodSpec", "ephemeralContainers") | ("Deployment" | "Secret", "apiVersion" | "kind" | "status") => None,
+        _ => Some(Role::Optional),
+    }
+}
+
+/// The blocks that most configurations use. The rest take the form that costs Terraform nothing while unset.
+pub fn is_true_block(path: &str) -> bool {
+    const POD: [&str; 9] = [
+        "",
+        ".container",
+        ".container.env",
+        ".container.port",
+        ".container.resources",
+        ".container.volume_mount",
+        ".volume",
+        ".volume.empty_dir",
+        ".image_pull_secrets",
+    ];
+    std::env::var("ALLBLOCKS").is_ok()
+        || matches!(path, ".metadata" | ".spec" | ".spec.selector" | ".spec.template" | ".spec.template.metadata")
+        || path.strip_prefix(".spec.template.spec").is_some_and(|rest| POD.contains(&rest))
+}

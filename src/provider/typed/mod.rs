@@ -1,0 +1,98 @@
+//! Blocks for a built-in kind, derived from the API's schema by one naming rule and one table of exceptions.
+
+mod convert;
+mod derive;
+mod exceptions;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use crate::terraform::{Block, Form, NestedBlock, Nesting, Role, Type};
+
+/// An API object type. Types that occur in many places are shared.
+pub struct Structure {
+    fields: Vec<Field>,
+}
+
+struct Field {
+    name: String,
+    api_name: String,
+    description: String,
+    shape: Shape,
+}
+
+enum Shape {
+    Attribute { collection: Collection, scalar: Scalar, role: Role, fill: Option<&'static str> },
+    Block { structure: Arc<Structure>, nesting: Nesting, is_api_list: bool },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Collection {
+    One,
+    List,
+    Set,
+    Map,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scalar {
+    /// An empty one is not set.
+    String,
+    /// An empty one is a value.
+    Verbatim,
+    Bool,
+    Number,
+    /// An integer written as a string, so that `""` can leave it unset.
+    Decimal,
+    /// A file mode, such as `"0644"`.
+    Octal,
+    /// Digits are sent as an integer.
+    IntOrString,
+}
+
+impl Structure {
+    pub fn block(&self) -> Block {
+        self.block_at("", Form::Block)
+    }
+
+    fn block_at(&self, path: &str, form: Form) -> Block {
+        let mut block = Block::default();
+        for Field { name, description, shape, .. } in &self.fields {
+            match shape {
+                Shape::Attribute { collection, scalar, role, .. } => {
+                    block = block.with(name, collection.of(*scalar), *role, description)
+                }
+                Shape::Block { structure, nesting, .. } => {
+                    let (path, form) = descend(path, form, name);
+                    let inner = Block { description: description.clone(), ..structure.block_at(&path, form) };
+                    block.blocks.push(NestedBlock { name: name.clone(), nesting: *nesting, form, block: inner });
+                }
+            }
+        }
+        block
+    }
+}
+
+/// The path and the form of the block `name` within the block at `path`.
+fn descend(path: &str, form: Form, name: &str) -> (String, Form) {
+    let path = format!("{path}.{name}");
+    let is_true_block = form == Form::Block && exceptions::is_true_block(&path);
+    (path, if is_true_block { Form::Block } else { Form::Attribute })
+}
+
+impl Collection {
+    fn of(self, scalar: Scalar) -> Type {
+        let element = match scalar {
+            Scalar::Bool => Type::Bool,
+            Scalar::Number => Type::Number,
+            _ => Type::String,
+        };
+        match self {
+            Self::One => element,
+            Self::List => Type::list(element),
+            Self::Set => Type::Set(Box::new(element)),
+            Self::Map => Type::map(element),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Describes the arguments and attributes of a provider, a resource or a data source.
+
+use super::{Type, Value};
+
+pub struct Schema {
+    pub version: i64,
+    pub block: Block,
+    /// The type of the block's values.
+    pub of: Type,
+}
+
+impl From<Block> for Schema {
+    fn from(block: Block) -> Self {
+        Self { version: 0, of: block.implied_type(), block }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Block {
+    pub description: String,
+    pub attributes: Vec<Attribute>,
+    pub blocks: Vec<NestedBlock>,
+}
+
+#[derive(Clone)]
+pub struct Attribute {
+    pub name: String,
+    pub of: Type,
+    pub role: Role,
+    pub sensitive: bool,
+    pub description: String,
+}
+
+/// Who gives an attribute its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Required,
+    Optional,
+    /// The user, or else the provider.
+    OptionalComputed,
+    Computed,
+    /// The user; it reaches neither plan nor state.
+    WriteOnly,
+}
+
+#[derive(Clone)]
+pub struct NestedBlock {
+    pub name: String,
+    pub nesting: Nesting,
+    pub form: Form,
+    pub block: Block,
+}
+
+/// How a nested block is declared to Terraform. Users write both forms alike, `dynamic` included.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Block,
+    /// An attribute that is a list of objects, and null when absent. Terraform rebuilds the type of every true block many
+    /// times for each resource, set or not, but takes an attribute's type as it is.
+    Attribute,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Nesting {
+    /// An object or null.
+    Single,
+    /// A list of exactly one.
+    One,
+    /// A list of at most one.
+    Optional,
+    /// A list of any length.
+    Many,
+}
+
+impl Block {
+    pub fn new(description: impl Into<String>) -> Self {
+        Self { description: description.into(), ..Self::default() }
+    }
+
+    pub fn with(mut self, name: &str, of: Type, role: Role, description: &str) -> Self {
+        self.attributes.push(Attribute {
+            name: name.into(),
+            of,
+            role,
+            sensitive: false,
+            description: description.into(),
+        });
+        self
+    }
+
+    pub fn required(self, name: &str, of: Type, description: &str) -> Self {
+        self.with(name, of, Role::Required, description)
+    }
+
+    pub fn optional(self, name: &str, of: Type, description: &str) -> Self {
+        self.with(name, of, Role::Optional, description)
+    }
+
+    pub fn computed(self, name: &str, of: Type, description: &str) -> Self {
+        self.with(name, of, Role::Computed, description)
+    }
+
+    /// Also sensitive, which keeps Terraform's own messages from quoting it.
+    pub fn write_only(self, name: &str, of: Type, description: &str) -> Self {
+        self.with(name, of, Role::WriteOnly, description).sensitive()
+    }
+
+    /// Hides the attribute added last.
+    pub fn sensitive(mut self) -> Self {
+        if let Some(attribute) = self.attributes.last_mut() {
+            attribute.sensitive = true;
+        }
+        self
+    }
+
+    pub fn nest(mut self, name: &str, nesting: Nesting, block: Block) -> Self {
+        self.blocks.push(NestedBlock { name: name.into(), nesting, form: Form::Block, block });
+        self
+    }
+
+    pub fn names(&self, role: Role) -> impl Iterator<Item = &str> {
+        self.attributes.iter().filter(move |attribute| attribute.role == role).map(|attribute| attribute.name.as_str())
+    }
+
+    pub fn implied_type(&self) -> Type {
+        let attributes = self.attributes.iter().map(|attribute| (attribute.name.clone(), attribute.of.clone()));
+        let blocks = self.blocks.iter().map(|nested| {
+            let of = nested.block.implied_type();
+            (nested.name.clone(), if nested.nesting == Nesting::Single { of } else { Type::list(of) })
+        });
+        Type::Object(attributes.chain(blocks).collect())
+    }
+
+    /// Makes unknown each block in attribute form that may stand for any number, and returns whether there was one.
+    ///
+    /// Terraform renders a `dynamic` block of that form with an unknown `for_each` as one block of unknown arguments.
+    pub fn blur_unknown_blocks(&self, value: &mut Value) -> bool {
+        let mut has_blurred = false;
+        for nested in &self.blocks {
+            let Some(list) = value.get_mut(&nested.name).filter(|list| !list.is_wholly_known()) else { continue };
+            match list {
+                Value::List(items) if nested.form == Form::Attribute && items.iter().any(is_only_unknown) => {
+                    (*list, has_blurred) = (Value::Unknown, true);
+                }
+                Value::List(items) => {
+                    items.iter_mut().for_each(|item| has_blurred |= nested.block.blur_unknown_blocks(item))
+                }
+                _ => {}
+            }
+        }
+        has_blurred
+    }
+
+    /// Makes each absent list block an empty list, as Terraform requires.
+    pub fn complete(&self, value: &mut Value) {
+        for nested in self.blocks.iter().filter(|nested| nested.form == Form::Block) {
+            match value.get_mut(&nested.name) {
+                Some(Value::List(items)) => items.iter_mut().for_each(|item| nested.block.complete(item)),
+                Some(single @ Value::Map(_)) => nested.block.complete(single),
+                None | Some(Value::Null) if nested.nesting != Nesting::Single => {
+                    value.set(&nested.name, Value::List(Vec::new()));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_only_unknown(block: &Value) -> bool {
+    fn has_known(value: &Value) -> bool {
+        match value {
+            Value::Null | Value::Unknown => false,
+            Value::List(items) => items.iter().any(has_known),
+            Value::Map(entries) => entries.values().any(has_known),
+            _ => true,
+        }
+    }
+    !block.is_wholly_known() && !has_known(block)
+}
