@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput};
+use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, StrInput};
 
 use super::{MAX_DEPTH, Position, depth, scalar, too_deep, too_large};
 use crate::object::compare::scalar_text;
@@ -14,8 +14,10 @@ const MIN_ALIAS_BYTES: usize = 1 << 20;
 const NODE_BYTES: usize = 16;
 
 pub fn documents(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
+    let mut options = Options::default();
+    options.set_emit_comments(false);
     let mut builder = Builder {
-        events: Parser::new_from_str(text),
+        events: Parser::new_from_str_with_options(text, options),
         at: Position { document: 0, line: 1 },
         anchors: HashMap::new(),
         allowance: MIN_ALIAS_BYTES.max(text.len() * ALIAS_FACTOR),
