@@ -135,9 +135,10 @@ fn rollout(kind: &Kind, object: &Json) -> Progress {
     let is_manual = spec["updateStrategy"]["type"] == "OnDelete";
     let counts = match kind.parts() {
         JOB => {
-            return pending_unless(condition(object, "Complete")["status"] == "True" || spec["suspend"] == true, || {
-                "the Job has not completed".into()
-            });
+            return pending_unless(
+                condition(object, "Complete")["status"] == "True" || spec["suspend"] == true,
+                || "the Job has not completed".into(),
+            );
         }
         ("", "Pod") => {
             return pending_unless(

@@ -2,8 +2,8 @@
 
 use super::proto;
 use crate::terraform::{
-    Block, Diagnostic, Diagnostics, Form, Function, Nesting, Resource, Role, Schema, Severity, Step, Type, Value,
-    msgpack, state_json,
+    Block, Diagnostic, Diagnostics, Function, Nesting, Resource, Role, Schema, Severity, Step, Type, Value, msgpack,
+    state_json,
 };
 
 pub fn decode(encoded: Option<proto::Encoded>, of: &Type) -> Result<Value, Diagnostic> {
@@ -64,15 +64,7 @@ fn block(source: &Block) -> proto::Block {
         sensitive: attribute.sensitive,
         write_only: attribute.role == Role::WriteOnly,
     });
-    let (blocks, as_attributes): (Vec<_>, Vec<_>) = source.blocks.iter().partition(|nested| nested.form == Form::Block);
-    let attributes = attributes.chain(as_attributes.into_iter().map(|nested| proto::Attribute {
-        name: nested.name.clone(),
-        r#type: Type::list(nested.block.implied_type()).to_json(),
-        description: nested.block.description.clone(),
-        optional: true,
-        ..Default::default()
-    }));
-    let blocks = blocks.into_iter().map(|nested| {
+    let blocks = source.blocks.iter().map(|nested| {
         use proto::nested_block::Nesting::{List, Single};
         let (nesting, min_items, max_items) = match nested.nesting {
             Nesting::Single => (Single, 0, 0),

@@ -119,8 +119,7 @@ impl proto::provider_server::Provider for Service {
         let call = call.into_inner();
         reply!(diagnostics, {
             let resource = self.resource(&call.type_name)?;
-            let mut config = decode(call.config, &resource.schema().of)?;
-            resource.schema().block.blur_unknown_blocks(&mut config);
+            let config = decode(call.config, &resource.schema().of)?;
             if !call.capabilities.is_some_and(|client| client.write_only_attributes_allowed) {
                 let is_set = |name: &&str| !config.get(name).is_null() && !config.get(name).is_unknown();
                 if let Some(name) = resource.schema().block.names(Role::WriteOnly).find(is_set) {
@@ -178,15 +177,12 @@ impl proto::provider_server::Provider for Service {
             let of = &resource.schema().of;
             let prior = Instance { state: decode(call.prior, of)?, private: call.private };
             let updates = !prior.state.is_null();
-            let mut config = decode(call.config, of)?;
-            let is_blurred = resource.schema().block.blur_unknown_blocks(&mut config);
+            let config = decode(call.config, of)?;
             let plan = resource.plan(PlanRequest { prior, config }, diagnostics).await?;
             proto::PlanReply {
                 planned: encode_state(plan.planned.state, resource.schema())?,
                 private: plan.planned.private,
                 requires_replace: plan.replace.into_iter().map(convert::path).collect(),
-                // Only with this flag does Terraform let a plan be less certain than the configuration seems.
-                legacy_type_system: is_blurred,
                 identity: call.prior_identity.filter(|_| updates),
                 ..Default::default()
             }

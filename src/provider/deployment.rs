@@ -24,7 +24,7 @@ impl Adapter for Deployment {
     const WAIT: Option<(&str, Goal)> = Some(("wait_for_rollout", Goal::Rollout));
 
     fn block() -> Block {
-        Block { description: "A Deployment. What is not set is not sent.".into(), ..STRUCTURE.block() }.optional(
+        STRUCTURE.block("A Deployment. What is not set is not sent.").optional(
             "wait_for_rollout",
             Type::Bool,
             "Waits until every pod is updated and available. Default true.",

@@ -70,23 +70,21 @@ impl Adapter for Secret {
                 &format!("Pins the values of `{name}`: they are written only when this changes or they drift."),
             )
         };
-        let block = Block {
-            description: "A Secret. A key may come from only one of the five maps.".into(),
-            ..STRUCTURE.block()
-        }
-        .write_only("string_data", map(), "Plain-text values. Never shown, never in state, and still tracked.")
-        .write_only("data_wo", map(), "Another name for `string_data`.")
-        .write_only("binary_data_wo", map(), "Base64 values. Never shown, never in state, and still tracked.")
-        .optional("data", map(), "Plain-text values that are kept in state.")
-        .sensitive()
-        .optional("binary_data", map(), "Base64 values that are kept in state.")
-        .sensitive()
-        .optional(
-            "wait_for_service_account_token",
-            Type::Bool,
-            "Waits for the token of a service account token Secret. Default true.",
-        )
-        .computed("keys", map(), "A keyed digest of each value, so that the plan names the keys that change.");
+        let block = STRUCTURE
+            .block("A Secret. A key may come from only one of the five maps.")
+            .write_only("string_data", map(), "Plain-text values. Never shown, never in state, and still tracked.")
+            .write_only("data_wo", map(), "Another name for `string_data`.")
+            .write_only("binary_data_wo", map(), "Base64 values. Never shown, never in state, and still tracked.")
+            .optional("data", map(), "Plain-text values that are kept in state.")
+            .sensitive()
+            .optional("binary_data", map(), "Base64 values that are kept in state.")
+            .sensitive()
+            .optional(
+                "wait_for_service_account_token",
+                Type::Bool,
+                "Waits for the token of a service account token Secret. Default true.",
+            )
+            .computed("keys", map(), "A keyed digest of each value, so that the plan names the keys that change.");
         ["string_data", "data_wo", "binary_data_wo"].into_iter().fold(block, pin)
     }
 

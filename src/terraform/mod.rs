@@ -12,7 +12,7 @@ pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use resource::{
     Catalog, Change, DataSource, Function, ImportBy, Instance, Listed, Listing, Plan, PlanRequest, Provider, Resource,
 };
-pub use schema::{Attribute, Block, Form, NestedBlock, Nesting, Role, Schema};
+pub use schema::{Attribute, Block, NestedBlock, Nesting, Role, Schema};
 pub use types::Type;
 pub use value::{Number, Step, Value};
 

@@ -47,17 +47,7 @@ pub enum Role {
 pub struct NestedBlock {
     pub name: String,
     pub nesting: Nesting,
-    pub form: Form,
     pub block: Block,
-}
-
-/// How a nested block is declared to Terraform. Users write both forms alike, `dynamic` included.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
-    Block,
-    /// An attribute that is a list of objects, and null when absent. Terraform rebuilds the type of every true block many
-    /// times for each resource, set or not, but takes an attribute's type as it is.
-    Attribute,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,7 +104,7 @@ impl Block {
     }
 
     pub fn nest(mut self, name: &str, nesting: Nesting, block: Block) -> Self {
-        self.blocks.push(NestedBlock { name: name.into(), nesting, form: Form::Block, block });
+        self.blocks.push(NestedBlock { name: name.into(), nesting, block });
         self
     }
 
@@ -131,29 +121,9 @@ impl Block {
         Type::Object(attributes.chain(blocks).collect())
     }
 
-    /// Makes unknown each block in attribute form that may stand for any number, and returns whether there was one.
-    ///
-    /// Terraform renders a `dynamic` block of that form with an unknown `for_each` as one block of unknown arguments.
-    pub fn blur_unknown_blocks(&self, value: &mut Value) -> bool {
-        let mut has_blurred = false;
-        for nested in &self.blocks {
-            let Some(list) = value.get_mut(&nested.name).filter(|list| !list.is_wholly_known()) else { continue };
-            match list {
-                Value::List(items) if nested.form == Form::Attribute && items.iter().any(is_only_unknown) => {
-                    (*list, has_blurred) = (Value::Unknown, true);
-                }
-                Value::List(items) => {
-                    items.iter_mut().for_each(|item| has_blurred |= nested.block.blur_unknown_blocks(item))
-                }
-                _ => {}
-            }
-        }
-        has_blurred
-    }
-
     /// Makes each absent list block an empty list, as Terraform requires.
     pub fn complete(&self, value: &mut Value) {
-        for nested in self.blocks.iter().filter(|nested| nested.form == Form::Block) {
+        for nested in &self.blocks {
             match value.get_mut(&nested.name) {
                 Some(Value::List(items)) => items.iter_mut().for_each(|item| nested.block.complete(item)),
                 Some(single @ Value::Map(_)) => nested.block.complete(single),
@@ -164,16 +134,4 @@ impl Block {
             }
         }
     }
-}
-
-fn is_only_unknown(block: &Value) -> bool {
-    fn has_known(value: &Value) -> bool {
-        match value {
-            Value::Null | Value::Unknown => false,
-            Value::List(items) => items.iter().any(has_known),
-            Value::Map(entries) => entries.values().any(has_known),
-            _ => true,
-        }
-    }
-    !block.is_wholly_known() && !has_known(block)
 }

@@ -6,7 +6,7 @@ use crate::object::placeholder::UNKNOWN;
 use crate::object::{self, Fields, Json, Path, Problem, items, members};
 use crate::provider::arguments::invalid;
 use crate::provider::json::{to_json, typed};
-use crate::terraform::{Form, Nesting, Role, Step, Value};
+use crate::terraform::{Nesting, Role, Step, Value};
 
 /// A mistake, and the path to it from the inside out.
 struct Fault(Vec<String>, &'static str);
@@ -43,10 +43,6 @@ impl Structure {
 
     /// Every argument is present, as it is in a value from Terraform.
     pub fn to_arguments(&self, object: &Json) -> Value {
-        self.to_block(object, "", Form::Block)
-    }
-
-    fn to_block(&self, object: &Json, path: &str, form: Form) -> Value {
         let argument = |field: &Field| match (&field.shape, &object[&field.api_name]) {
             (Shape::Attribute { role: Role::Computed, .. }, _) | (Shape::Attribute { .. }, Json::Null) => Value::Null,
             (Shape::Attribute { collection: Collection::One, scalar, .. }, value) => scalar.to_value(value),
@@ -57,12 +53,8 @@ impl Structure {
                 Value::List(items(list).iter().map(|it| scalar.to_value(it)).collect())
             }
             (Shape::Block { structure, .. }, value) => {
-                let (path, form) = super::descend(path, form, &field.name);
                 let listed = if value.is_object() { std::slice::from_ref(value) } else { items(value) };
-                match form {
-                    Form::Attribute if listed.is_empty() => Value::Null,
-                    _ => Value::List(listed.iter().map(|item| structure.to_block(item, &path, form)).collect()),
-                }
+                Value::List(listed.iter().map(|item| structure.to_arguments(item)).collect())
             }
         };
         self.fields.iter().map(|field| (field.name.as_str(), argument(field))).collect()

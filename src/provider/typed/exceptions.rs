@@ -63,21 +63,3 @@ pub fn role(owner: &str, field: &str, is_own: bool) -> Option<Role> {
         _ => Some(Role::Optional),
     }
 }
-
-/// The blocks that most configurations use. The rest take the form that costs Terraform nothing while unset.
-pub fn is_true_block(path: &str) -> bool {
-    const POD: [&str; 9] = [
-        "",
-        ".container",
-        ".container.env",
-        ".container.port",
-        ".container.resources",
-        ".container.volume_mount",
-        ".volume",
-        ".volume.empty_dir",
-        ".image_pull_secrets",
-    ];
-    std::env::var("ALLBLOCKS").is_ok()
-        || matches!(path, ".metadata" | ".spec" | ".spec.selector" | ".spec.template" | ".spec.template.metadata")
-        || path.strip_prefix(".spec.template.spec").is_some_and(|rest| POD.contains(&rest))
-}

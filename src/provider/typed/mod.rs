@@ -8,7 +8,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use crate::terraform::{Block, Form, NestedBlock, Nesting, Role, Type};
+use crate::terraform::{Block, Nesting, Role, Type};
 
 /// An API object type. Types that occur in many places are shared.
 pub struct Structure {
@@ -52,33 +52,14 @@ enum Scalar {
 }
 
 impl Structure {
-    pub fn block(&self) -> Block {
-        self.block_at("", Form::Block)
-    }
-
-    fn block_at(&self, path: &str, form: Form) -> Block {
-        let mut block = Block::default();
-        for Field { name, description, shape, .. } in &self.fields {
-            match shape {
-                Shape::Attribute { collection, scalar, role, .. } => {
-                    block = block.with(name, collection.of(*scalar), *role, description)
-                }
-                Shape::Block { structure, nesting, .. } => {
-                    let (path, form) = descend(path, form, name);
-                    let inner = Block { description: description.clone(), ..structure.block_at(&path, form) };
-                    block.blocks.push(NestedBlock { name: name.clone(), nesting: *nesting, form, block: inner });
-                }
+    pub fn block(&self, description: &str) -> Block {
+        self.fields.iter().fold(Block::new(description), |block, Field { name, description, shape, .. }| match shape {
+            Shape::Attribute { collection, scalar, role, .. } => {
+                block.with(name, collection.of(*scalar), *role, description)
             }
-        }
-        block
+            Shape::Block { structure, nesting, .. } => block.nest(name, *nesting, structure.block(description)),
+        })
     }
-}
-
-/// The path and the form of the block `name` within the block at `path`.
-fn descend(path: &str, form: Form, name: &str) -> (String, Form) {
-    let path = format!("{path}.{name}");
-    let is_true_block = form == Form::Block && exceptions::is_true_block(&path);
-    (path, if is_true_block { Form::Block } else { Form::Attribute })
 }
 
 impl Collection {

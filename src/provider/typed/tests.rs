@@ -42,7 +42,7 @@ fn random_object(random: &mut Rng, structure: &Structure) -> Json {
 
 #[test]
 fn objects_round_trip_through_blocks_and_the_wire() {
-    let of = STRUCTURE.block().implied_type();
+    let of = STRUCTURE.block("").implied_type();
     let mut random = Rng::with_seed(6);
     for _ in 0..100 {
         let mut object = random_object(&mut random, &STRUCTURE);
