@@ -1,6 +1,7 @@
 # FILTER=text runs only the tests whose names hold that text. acceptance-tests/README.md lists the other settings.
 FILTER ?=
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+RELEASE := $(TARGET)/release/terraform-provider-kube
 
 .PHONY: demo test test-all lint build tools
 
@@ -24,3 +25,11 @@ build:
 
 tools:
 	scripts/install-tools
+
+# BENCH="--help" lists the choices of rows, steps, contenders, CLI, size, delay and folder.
+.PHONY: bench release
+bench: tools release
+	KUBE_TEST_PROVIDER=$(RELEASE) cargo run --locked --quiet --package acceptance-tests --bin bench -- $(BENCH)
+
+release:
+	cargo build --release --locked
