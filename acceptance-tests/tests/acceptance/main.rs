@@ -1,6 +1,8 @@
 //! The acceptance tests: one program, so that they share one control plane. Each module registers its own.
 
+mod adopt;
 mod bad_input;
+mod bundle;
 mod cases;
 mod connection;
 mod deletes;
@@ -8,13 +10,21 @@ mod deployment_paths;
 mod examples;
 mod faults;
 mod from_nothing;
+mod functions;
 mod generated;
 mod harness;
+mod import;
 mod limits;
+mod moved;
+mod manual;
 mod objects;
 mod other_writers;
 mod ownership;
+mod query;
+mod reading;
+mod released_state;
 mod requests;
+mod running;
 mod stories;
 mod waits;
 mod yaml;
@@ -25,7 +35,9 @@ use acceptance_tests::Suite;
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
+    adopt::register(&mut suite);
     bad_input::register(&mut suite);
+    bundle::register(&mut suite);
     cases::register(&mut suite);
     connection::register(&mut suite);
     deletes::register(&mut suite);
@@ -33,11 +45,18 @@ fn main() -> ExitCode {
     examples::register(&mut suite);
     faults::register(&mut suite);
     from_nothing::register(&mut suite);
+    functions::register(&mut suite);
     generated::register(&mut suite);
     harness::register(&mut suite);
+    import::register(&mut suite);
     limits::register(&mut suite);
+    moved::register(&mut suite);
+    manual::register(&mut suite);
     other_writers::register(&mut suite);
     ownership::register(&mut suite);
+    query::register(&mut suite);
+    reading::register(&mut suite);
+    released_state::register(&mut suite);
     requests::register(&mut suite);
     stories::register(&mut suite);
     waits::register(&mut suite);

@@ -1,0 +1,104 @@
+//! What a bundle's plan says about a change, and what its apply writes.
+
+use acceptance_tests::{Action, Cli, Kind, Scenario, Suite};
+use serde_json::{Value, json};
+
+use super::{ADDRESS, configure, inventory, resource, take_writes, write_documents};
+use crate::objects::{config_map, job, live_level, merged, nest, nest_definition, secret};
+
+pub fn register(suite: &mut Suite) {
+    suite.on_both_clis(the_plan_names_each_change_and_only_those_are_written);
+    suite.on_either_cli(drift_is_named_and_repaired);
+    suite.on_either_cli(data_is_deleted_only_if_the_plan_named_it);
+    suite.on_either_cli(a_member_may_change_sides_between_shown_and_hidden);
+}
+
+fn the_plan_names_each_change_and_only_those_are_written(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let proxy = scenario.proxy();
+    let (steady, locker) = (config_map("steady", "low"), |pin: &str| secret("locker", json!({"pin": pin})));
+    let before = [steady.clone(), locker("CANARY-one"), job("exit 0"), config_map("leaving", "low")];
+    configure(&scenario, "manifests_wo", &before, "");
+    scenario.apply();
+    let uid = scenario.uid(Kind::JOB, "migrate");
+
+    proxy.take_requests();
+    write_documents(&scenario, &[steady, locker("CANARY-two"), job("true"), config_map("joining", "low")]);
+    let plan = scenario.apply();
+    let id = |kind: &str, name: &str| format!("{kind}/{}/{name}", scenario.namespace);
+    plan.expect(ADDRESS, Action::Update).says(&format!("+ \"{}\"", id("ConfigMap", "joining"))).never_says("steady");
+    (plan.warnings())
+        .says(&format!("change {}: data.pin", id("Secret", "locker")))
+        .says(&format!("replace {}", id("Job.batch", "migrate")))
+        .says(&format!("delete {}", id("ConfigMap", "leaving")));
+    let expected = [
+        "put configmaps/joining",
+        "put secrets/locker",
+        "delete jobs/migrate",
+        "put jobs/migrate",
+        "delete configmaps/leaving",
+    ];
+    assert_eq!(take_writes(&proxy), expected);
+    assert_ne!(scenario.uid(Kind::JOB, "migrate"), uid);
+}
+
+fn drift_is_named_and_repaired(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let proxy = scenario.proxy();
+    configure(&scenario, "manifests", &["steady", "edited", "deleted"].map(|name| config_map(name, "low")), "");
+    scenario.apply();
+    scenario.patch(Kind::CONFIG_MAP, "steady", &json!({"data": {"added": "theirs"}}));
+    scenario.patch(Kind::CONFIG_MAP, "edited", &json!({"data": {"level": "high"}}));
+    scenario.delete(Kind::CONFIG_MAP, "deleted");
+    // Saving what the refresh found must not make the repair forgotten.
+    scenario.run(&["apply", "-refresh-only", "-auto-approve"]).succeeded();
+
+    proxy.take_requests();
+    scenario.apply().says("edited:data.level").says("someone-else").says("/deleted");
+    let mut writes = take_writes(&proxy);
+    writes.sort();
+    assert_eq!(writes, ["put configmaps/deleted", "put configmaps/edited"]);
+    assert_eq!(live_level(&scenario, "edited"), "low");
+}
+
+fn data_is_deleted_only_if_the_plan_named_it(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let definition = nest_definition(&scenario, &["v1"], &["bird"]);
+    let first = nest(&scenario, "v1", json!({"bird": "wren"}));
+    configure(&scenario, "manifests", &[definition.clone(), first.clone(), config_map("ledger", "low")], "");
+    scenario.apply();
+
+    write_documents(&scenario, &[first.clone(), config_map("ledger", "low")]);
+    scenario.refused_plan().says("would delete").says("/first");
+
+    write_documents(&scenario, &[definition, config_map("ledger", "high")]);
+    let late = "resource \"terraform_data\" \"late\" { input = file(\"app.yaml\") }\n";
+    scenario.configure(&(resource("manifests = terraform_data.late.output") + late));
+    // Only Terraform's own check of the second plan can stop this, and it blames the provider.
+    let stopped = acceptance_tests::Running::start(&mut scenario.command(&["apply", "-auto-approve"])).finish();
+    stopped.failed().errors().says("/first");
+    assert!(scenario.find(Kind::of(&first), "first").is_some());
+
+    scenario.apply().warnings().says("delete Nest");
+    assert_eq!(scenario.find(Kind::of(&first), "first"), None);
+
+    // What holds no data may leave an input that is unknown at plan.
+    write_documents(&scenario, &[nest_definition(&scenario, &["v1"], &["bird"]), config_map("other", "low")]);
+    scenario.apply();
+    assert_eq!(inventory(&scenario)[0], "ConfigMap/other");
+    assert_eq!(scenario.find(Kind::CONFIG_MAP, "ledger"), None);
+}
+
+fn a_member_may_change_sides_between_shown_and_hidden(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let labelled = merged(config_map("ledger", "low"), json!({"metadata": {"labels": {"tier": "front"}}}));
+    configure(&scenario, "manifests", std::slice::from_ref(&labelled), "");
+    scenario.apply();
+    let uid = scenario.uid(Kind::CONFIG_MAP, "ledger");
+    configure(&scenario, "manifests_wo", &[labelled], "");
+    scenario.apply();
+    configure(&scenario, "manifests", &[config_map("ledger", "low")], "");
+    scenario.apply();
+    let metadata = scenario.get(Kind::CONFIG_MAP, "ledger")["metadata"].take();
+    assert_eq!([&metadata["uid"], &metadata["labels"]], [&uid, &Value::Null]);
+}

@@ -1,0 +1,70 @@
+//! The shared arguments, member by member.
+
+use acceptance_tests::{Cli, Kind, Scenario, Suite};
+use serde_json::json;
+
+use super::{configure, inventory, write_documents};
+use crate::objects::{config_map, deployment, live_level};
+
+pub fn register(suite: &mut Suite) {
+    suite.on_either_cli(paths_are_limited_to_a_kind_or_an_object);
+    suite.on_either_cli(a_wait_has_a_target_and_is_repeated);
+    suite.on_either_cli(an_existing_member_needs_adopt);
+}
+
+fn paths_are_limited_to_a_kind_or_an_object(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let names = ["ignored", "replaced", "plain"];
+    let application = |level: &str, replicas: u8| {
+        let mut web = deployment();
+        web["spec"]["replicas"] = replicas.into();
+        names.iter().map(|name| config_map(name, level)).chain([web]).collect::<Vec<_>>()
+    };
+    let arguments = r#"ignore_fields = ["Deployment:spec.replicas", "ConfigMap/${local.namespace}/ignored:data.level"]
+                       replace_on_changes = ["ConfigMap/replaced:data"]"#;
+    configure(&scenario, "manifests_wo", &application("low", 0), arguments);
+    scenario.apply();
+    let uids = || names.map(|name| scenario.uid(Kind::CONFIG_MAP, name));
+    let before = uids();
+
+    write_documents(&scenario, &application("high", 2));
+    scenario.apply().warnings().says("replace ConfigMap").never_says("ignored").never_says("web");
+    assert_eq!(names.map(|name| live_level(&scenario, name)), ["low", "high", "high"]);
+    assert_eq!(before.iter().zip(uids()).map(|(old, new)| *old == new).collect::<Vec<_>>(), [true, false, true]);
+    assert_eq!(scenario.get(Kind::DEPLOYMENT, "web")["spec"]["replicas"], 0);
+}
+
+fn a_wait_has_a_target_and_is_repeated(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let objects = [deployment(), config_map("signal", "low"), config_map("other", "low")];
+    let waits = r#"wait { rollout = true }
+                   wait {
+                     target = "ConfigMap/signal"
+                     fields = { "data.ready" = "yes" }
+                   }"#;
+    configure(&scenario, "manifests", &objects, &format!("{waits}\ntimeouts {{ create = \"3s\" }}"));
+    scenario.failed_apply().says("signal").says("data.ready").never_says("/other");
+    let uid = scenario.uid(Kind::DEPLOYMENT, "web");
+
+    scenario.patch(Kind::CONFIG_MAP, "signal", &json!({"data": {"ready": "yes"}}));
+    configure(&scenario, "manifests", &objects, waits);
+    scenario.apply();
+    let web = scenario.get(Kind::DEPLOYMENT, "web");
+    assert_eq!([&web["metadata"]["uid"], &web["status"]["availableReplicas"]], [&uid, &json!(1)]);
+}
+
+fn an_existing_member_needs_adopt(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let theirs = scenario.create(&config_map("taken", "theirs"));
+    let objects = ["taken", "new"].map(|name| config_map(name, "low"));
+    configure(&scenario, "manifests", &objects, "");
+    scenario.failed_apply().says("taken").says("adopt").never_says("import {");
+    scenario.destroy();
+    assert_eq!(scenario.get(Kind::CONFIG_MAP, "taken"), theirs);
+
+    configure(&scenario, "manifests", &objects, "adopt = true");
+    scenario.apply();
+    assert_eq!(inventory(&scenario), ["ConfigMap/new", "ConfigMap/taken"]);
+    assert_eq!(scenario.uid(Kind::CONFIG_MAP, "taken"), theirs["metadata"]["uid"]);
+    assert_eq!(live_level(&scenario, "taken"), "low");
+}

@@ -1,0 +1,135 @@
+//! To `kube_manifest`: from `kubernetes_manifest`, `kubectl_manifest` and any typed resource.
+
+use acceptance_tests::{Cli, Kind, Scenario, Suite, canary, hcl, tools};
+use serde_json::{Value, json};
+
+use super::{Move, apply_with_peer, configure_ours, switch, with_peer};
+use crate::objects::{config_map, container_of, deployment, live_secret, merged, secret, with_container};
+use crate::running::Undisturbed;
+
+pub fn register(suite: &mut Suite) {
+    suite.on_either_cli(from_kubernetes_manifest);
+    suite.on_both_clis(from_kubectl_manifest);
+    suite.on_either_cli(from_other_typed_resources);
+}
+
+const SERVICE: Kind = Kind("v1", "Service");
+
+fn placed(scenario: &Scenario, object: Value) -> String {
+    hcl::expression(&merged(object, json!({"metadata": {"namespace": scenario.namespace}})))
+}
+
+fn with_extras(deployment: Value) -> Value {
+    with_container(deployment, json!({"workingDir": "/tmp", "env": [{"name": "MODE", "value": "fast"}]}))
+}
+
+#[track_caller]
+fn expect_no_extras(scenario: &Scenario) {
+    let live = scenario.get(Kind::DEPLOYMENT, "web");
+    assert_eq!([&container_of(&live)["workingDir"], &container_of(&live)["env"]], [&Value::Null; 2]);
+}
+
+fn from_kubernetes_manifest(cli: Cli) {
+    let scenario = with_peer(cli, "kubernetes");
+    let manifest = |object| format!("manifest = {}", placed(&scenario, object));
+    let moved = |name, object| Move::new(name, "kubernetes_manifest", "kube_manifest", &manifest(object));
+    let locker =
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "locker"}, "data": {"pin": "Q0FOQVJZ"}});
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": scenario.namespace}});
+    scenario.clean_up(&role);
+    let mut moves = [
+        moved("web", with_extras(deployment())),
+        moved("locker", locker.clone()).rewritten(&format!("manifest_wo = {}", placed(&scenario, locker))),
+        Move::new("role", "kubernetes_manifest", "kube_manifest", &format!("manifest = {}", hcl::expression(&role))),
+    ];
+    apply_with_peer(&scenario, &moves);
+    let running = Undisturbed::from_now(&scenario, "web");
+
+    switch(&scenario, &moves);
+    running.check(&scenario);
+    assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY"}));
+    assert_eq!(canary::find(&scenario.state_text()), None);
+
+    moves[0].body = manifest(deployment());
+    switch(&scenario, &moves);
+    expect_no_extras(&scenario);
+}
+
+fn from_kubectl_manifest(cli: Cli) {
+    let scenario = with_peer(cli, "kubectl");
+    let text = |object| format!("yaml_body = yamlencode({})", placed(&scenario, object));
+    let moved = |name, body: &str| Move::new(name, "kubectl_manifest", "kube_manifest", body);
+    let ledger = format!("yaml_body = yamlencode({})\n", hcl::expression(&config_map("ledger", "low")));
+    let mut moves = [
+        moved("web", &text(with_extras(deployment()))),
+        moved("locker", &text(secret("locker", json!({"pin": "CANARY-pin", "spare": "CANARY-spare"})))),
+        moved("ledger", &format!("{ledger}override_namespace = local.namespace\nserver_side_apply = true"))
+            .rewritten(&format!("{ledger}namespace = local.namespace")),
+    ];
+    apply_with_peer(&scenario, &moves);
+    let running = Undisturbed::from_now(&scenario, "web");
+    let locker_metadata = || scenario.get(Kind::SECRET, "locker")["metadata"].to_string();
+    assert!(canary::find(&locker_metadata()).is_some(), "the peer leaves a copy in an annotation");
+
+    switch(&scenario, &moves);
+    running.check(&scenario);
+    assert_eq!(canary::find(&locker_metadata()), None);
+
+    moves[0].body = text(deployment());
+    moves[1].body = text(secret("locker", json!({"pin": "CANARY-pin"})));
+    moves[2].body = text(merged(config_map("ledger", "low"), json!({"data": null})));
+    switch(&scenario, &moves);
+    expect_no_extras(&scenario);
+    assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY-pin"}));
+    assert_eq!(scenario.get(Kind::CONFIG_MAP, "ledger")["data"], Value::Null);
+}
+
+fn from_other_typed_resources(cli: Cli) {
+    let scenario = with_peer(cli, "kubernetes");
+    let moved = |name, from, blocks: &str, object| {
+        let body = format!("metadata {{\nname = \"web\"\nnamespace = local.namespace\n}}\n{blocks}");
+        Move::new(name, from, "kube_manifest", &body).rewritten(&format!("manifest = {}", placed(&scenario, object)))
+    };
+    let service = json!({
+        "apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"},
+        "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]},
+    });
+    let pods = format!(
+        r#"spec {{
+             selector {{ match_labels = {{ app = "web" }} }}
+             template {{
+               metadata {{ labels = {{ app = "web" }} }}
+               spec {{
+                 termination_grace_period_seconds = 1
+                 container {{
+                   name  = "main"
+                   image = "{}"
+                 }}
+               }}
+             }}
+           }}"#,
+        tools::image()
+    );
+    let mut moves = [
+        moved("map", "kubernetes_config_map_v1", "data = { level = \"low\" }", config_map("web", "low")),
+        moved("service", "kubernetes_service", "spec {\nselector = { app = \"web\" }\nport { port = 80 }\n}", service),
+        moved("pods", "kubernetes_deployment_v1", &pods, deployment()),
+    ];
+    apply_with_peer(&scenario, &moves);
+    let (running, service) = (Undisturbed::from_now(&scenario, "web"), scenario.get(SERVICE, "web"));
+
+    moves[0].to = "kube_secret";
+    let right_body = std::mem::replace(&mut moves[0].body, "metadata { name = \"web\" }".to_owned());
+    configure_ours(&scenario, &moves);
+    scenario.refused_plan().says("kubernetes_config_map_v1");
+
+    (moves[0].to, moves[0].body) = ("kube_manifest", right_body);
+    switch(&scenario, &moves);
+    running.check(&scenario);
+    assert_eq!(scenario.get(SERVICE, "web")["spec"], service["spec"]);
+
+    let renamed_key = merged(config_map("web", "low"), json!({"data": {"level": null, "height": "low"}}));
+    moves[0].body = format!("manifest = {}", placed(&scenario, renamed_key));
+    switch(&scenario, &moves);
+    assert_eq!(scenario.get(Kind::CONFIG_MAP, "web")["data"], json!({"height": "low"}));
+}
