@@ -19,4 +19,4 @@ steps:
             - {name: DERIVED, value: $(BASE)/x}
             - {name: BASE, value: two}
   plan: refused
-  says: BASE
+  says: env[0]

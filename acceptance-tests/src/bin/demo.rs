@@ -17,7 +17,7 @@ fn main() {
     let kubectl = |words: &str| show("kubectl", cluster.kubectl(), words);
 
     heading("Create a Secret, a Deployment and a Service");
-    workspace.sensitive_variable("password", "CANARY-first");
+    workspace.env("TF_VAR_password", "CANARY-first");
     terraform("apply -auto-approve");
     kubectl("get secret/db deployment/web service/web");
 
@@ -25,7 +25,7 @@ fn main() {
     terraform("plan -detailed-exitcode");
 
     heading("Rotate the password: the Secret changes in place, and the pods roll");
-    workspace.sensitive_variable("password", "CANARY-second");
+    workspace.env("TF_VAR_password", "CANARY-second");
     terraform("apply -auto-approve");
     assert_eq!(canary::find(&workspace.state_text()), None);
     println!("Neither password was printed, and neither is in the state.");

@@ -30,7 +30,7 @@ const MISTAKES: &[Mistake] = &[
     ("bad_base64", MANIFEST, r#"yaml_body = yamlencode(merge(local.secret, { data = { door-code = "${var.pin}!" } }))"#, &["door-code", "base64"]),
     ("map_as_a_secret_value", MANIFEST, "manifest_wo = merge(local.secret, { stringData = { door-code = { a = var.pin } } })", &["door-code"]),
     ("bad_path", MANIFEST, "manifest = local.valid\nignore_fields = [\"data[unclosed\"]", &["ignore_fields"]),
-    ("bad_duration", MANIFEST, "manifest = local.valid\ntimeouts { create = \"soon\" }", &["soon"]),
+    ("bad_duration", MANIFEST, "manifest = local.valid\ntimeouts { create = \"soon\" }", &["create", "duration"]),
     ("bad_propagation", MANIFEST, "manifest = local.valid\ndelete_propagation = \"Sideways\"", &["Background", "Foreground", "Orphan"]),
     ("bad_pattern", MANIFEST, "manifest = local.valid\nwait { fields = { \"data.level\" = \"(\" } }", &["data.level"]),
     ("bad_binary_data", SECRET, "METADATA\nbinary_data = { door-code = \"${var.pin}!\" }", &["door-code", "base64"]),

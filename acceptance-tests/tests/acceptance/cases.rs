@@ -169,6 +169,8 @@ impl Run {
         let before = self.uid_of(self.last());
         self.scenario.refused_plan().says(says);
         assert_eq!(self.uid_of(self.last()), before);
+        // Even a destroy begins by planning the configuration.
+        self.scenario.configure("");
     }
 
     fn apply(&self, address: &str, action: Action, makes_new_object: bool, step: &Step) {

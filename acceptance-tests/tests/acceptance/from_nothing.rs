@@ -42,13 +42,12 @@ fn an_unknown_provider_configuration_never_falls_back(cli: Cli) {
     configure(1, "low");
     scenario.apply().expect("kube_manifest.ledger", Action::Create).expect("kube_deployment.web", Action::Create);
 
-    // Unknown again, now with objects in state.
+    // Unknown again, now with objects in state. Write-only values cannot be compared until the apply.
+    let locker = scenario.get(Kind::SECRET, "locker");
     configure(2, "high");
-    (scenario.apply())
-        .expect("kube_manifest.ledger", Action::Update)
-        .expect("kube_secret.locker", Action::None)
-        .expect("kube_deployment.web", Action::None);
+    (scenario.apply()).expect("kube_manifest.ledger", Action::Update).expect("kube_deployment.web", Action::None);
     assert_eq!(live_level(&scenario, "ledger"), "high");
+    assert_eq!(scenario.get(Kind::SECRET, "locker"), locker);
     assert_eq!(decoy.take_requests().len(), 0);
 }
 

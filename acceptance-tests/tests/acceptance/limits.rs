@@ -34,11 +34,11 @@ fn alias_expansion(cli: Cli) {
     let scenario = capped(cli);
     let level = |depth: usize| format!("a{depth}: &a{depth} [{}]\n", vec![format!("*a{}", depth - 1); 9].join(", "));
     let levels: String = (1..30).map(level).collect();
-    refusal(&scenario, TEXT, &format!("{HEAD}a0: &a0 []\n{levels}")).says("alias");
+    refusal(&scenario, TEXT, &format!("{HEAD}a0: &a0 []\n{levels}")).says("10 times");
 
     // Few nodes, but each is long.
     let wide = format!("{HEAD}a: &a {}\nb: [{}]\n", "x".repeat(MEBIBYTE / 4), "*a, ".repeat(20_000));
-    refusal(&scenario, TEXT, &wide).says("alias");
+    refusal(&scenario, TEXT, &wide).says("10 times");
 }
 
 fn nesting(cli: Cli) {

@@ -97,12 +97,12 @@ fn create_before_destroy_under_one_name_deletes_nothing(cli: Cli) {
 /// The server accepts an apply to a terminating object, which must not pass for success.
 fn a_terminating_object_is_created_again_once_gone(cli: Cli) {
     let scenario = Scenario::new(cli);
-    scenario.manage(Input::Object, &config_map("ledger", "low"), "");
+    let timeouts = "timeouts {\ncreate = \"3s\"\nupdate = \"3s\"\ndelete = \"3s\"\n}";
+    scenario.manage(Input::Object, &config_map("ledger", "low"), timeouts);
     scenario.apply();
     scenario.patch(Kind::CONFIG_MAP, "ledger", &json!({"metadata": {"finalizers": ["zoo.example/hold"]}}));
     scenario.delete(Kind::CONFIG_MAP, "ledger");
 
-    let timeouts = "timeouts {\ncreate = \"2s\"\nupdate = \"2s\"\ndelete = \"2s\"\n}";
     scenario.manage(Input::Object, &config_map("ledger", "high"), timeouts);
     scenario.failed_apply().says("zoo.example/hold");
 

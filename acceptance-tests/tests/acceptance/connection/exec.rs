@@ -81,9 +81,12 @@ fn runs_from_a_kubeconfig_and_may_give_a_certificate(cli: Cli) {
     expect_connects(&scenario);
 }
 
-/// Plans with a plugin whose first answer is `first`. Planning a create makes at least two requests.
+/// Plans with a plugin whose first answer is `first`.
 fn runs_twice_after(cli: Cli, first: fn(&str) -> Value) {
     let (scenario, proxy) = unconnected(cli);
+    // A second request, after the first.
+    let later = "depends_on = [kube_manifest.it]";
+    scenario.write("more.tf", Input::Object.resource(&scenario, "later", &config_map("later", "low"), later));
     let [first, later] = [first(&proxy.endpoint.token), json!({"token": proxy.endpoint.token})].map(credential);
     let command = plugin(&scenario, &format!("if [ $(wc -l < runs) -eq 1 ]; then {first}; else {later}; fi"));
     scenario.provider(&(server_arguments(&proxy.endpoint) + &exec_block(&command)));

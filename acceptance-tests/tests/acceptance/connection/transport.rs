@@ -38,19 +38,22 @@ fn the_server_is_verified_unless_insecure(cli: Cli) {
 fn http_and_socks_proxies(cli: Cli) {
     let (scenario, proxy) = unconnected(cli);
     let (address, tunnels) = start_forward_proxy(&proxy.endpoint);
-    let uses_proxy = |arguments: &str| {
-        scenario.connect(&proxy.endpoint, arguments);
+    let uses_proxy = |endpoint: &Endpoint, arguments: &str| {
+        scenario.connect(endpoint, arguments);
         scenario.plan();
         tunnels.swap(0, Ordering::SeqCst) > 0
     };
+    let direct = &proxy.endpoint;
+    let behind_proxy =
+        &Endpoint { server: direct.server.replace("127.0.0.1", Authority::SERVER_NAME), ..direct.clone() };
     let http = format!("proxy_url = \"http://{address}\"");
-    assert!(uses_proxy(&http));
-    assert!(uses_proxy(&format!("proxy_url = \"socks5://{address}\"")));
+    assert!(uses_proxy(direct, &http));
+    assert!(uses_proxy(direct, &format!("proxy_url = \"socks5://{address}\"")));
     scenario.env("HTTPS_PROXY", &format!("http://{address}"));
-    assert!(uses_proxy(""));
+    assert!(uses_proxy(behind_proxy, ""));
+    assert!(!uses_proxy(direct, ""), "as for kubectl, loopback needs no proxy");
     scenario.env("NO_PROXY", "127.0.0.1");
-    assert!(!uses_proxy(""));
-    assert!(uses_proxy(&http), "an explicit proxy_url beats NO_PROXY");
+    assert!(uses_proxy(direct, &http), "an explicit proxy_url beats NO_PROXY");
 }
 
 /// Speaks just enough CONNECT and SOCKS5 to lead every client to `upstream`. Returns its address and a count of tunnels.
