@@ -173,9 +173,9 @@ impl Handle<'_> {
         }
     }
 
-    /// Deletes exactly `live`. Returns what is left of it while finalizers or a grace period hold it.
-    pub async fn delete(&self, live: &Json, propagation: Propagation) -> Result<Option<Json>, ApiError> {
-        let preconditions = json!({"uid": meta(live, "uid"), "resourceVersion": meta(live, "resourceVersion")});
+    /// Deletes exactly this version of this object. Returns what is left of it while finalizers or a grace period hold it.
+    pub async fn delete(&self, uid: &str, version: &str, propagation: Propagation) -> Result<Option<Json>, ApiError> {
+        let preconditions = json!({"uid": uid, "resourceVersion": version});
         let options = json!({"preconditions": preconditions, "propagationPolicy": propagation});
         match self.send(Call::with_body(Method::DELETE, self.url(), "application/json", &options)).await {
             Err(error) if self.is_absent(&error) => Ok(None),

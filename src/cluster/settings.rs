@@ -87,10 +87,11 @@ fn expand_home(path: &str) -> PathBuf {
 }
 
 fn read_merged(paths: &[String]) -> Result<Kubeconfig, Problem> {
-    let merged = paths
-        .iter()
-        .try_fold(Kubeconfig::default(), |merged, path| merged.merge(Kubeconfig::read_from(expand_home(path))?));
-    merged.map_err(unreadable)
+    paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
+        Kubeconfig::read_from(expand_home(path))
+            .and_then(|next| merged.merge(next))
+            .map_err(|error| unreadable(error).at(path))
+    })
 }
 
 fn pem_data(argument: &str, pem: &str) -> Result<String, Problem> {

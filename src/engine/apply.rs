@@ -180,7 +180,11 @@ impl Engine {
                     && write.handle.id.kind.data_held(Some(live)).is_none() =>
             {
                 write.probe_replacement(live).await?;
-                write.handle.delete(live, options.propagation).await.map(|_| Takeover::NameIsFree)
+                write
+                    .handle
+                    .delete(meta(live, "uid"), meta(live, "resourceVersion"), options.propagation)
+                    .await
+                    .map(|_| Takeover::NameIsFree)
             }
             Err(error) => Err(error),
         }
@@ -204,11 +208,8 @@ impl Engine {
             Some(live) => Some(live),
             None => handle.get().await.map_err(|error| explain::failure(&error, "read", id, &[]))?.map(Arc::new),
         };
-        let is_planned = |live: &Arc<Json>| {
-            (tracked.uid.is_empty() || tracked.uid == meta(live, "uid"))
-                && !is_terminating(live)
-                && (options.adopt || !tracked.is_supplanted(live))
-        };
+        let is_planned =
+            |live: &Arc<Json>| (tracked.uid.is_empty() || tracked.uid == meta(live, "uid")) && !is_terminating(live);
         let outdated = || {
             Problem::new(
                 "Object changed since the plan",
@@ -216,6 +217,9 @@ impl Engine {
             )
         };
         let mut live = live.filter(is_planned).ok_or_else(outdated)?;
+        if tracked.is_supplanted(&live) && !options.adopt {
+            return Err(explain::supplanted(id));
+        }
         carry::kept(&mut desired.object, &live);
         let stamp = Stamp::of(&live).filter(|stamp| stamp.owner == owner).unwrap_or_else(|| Stamp::new(owner));
         let origin = if tracked.memo.origin == Origin::Created { Origin::Created } else { Origin::Inherited };
@@ -253,6 +257,7 @@ fn conclude(write: &Write, stored: Json, stamp: &Stamp, origin: Origin, notes: &
         plural: handle.endpoint.plural.clone(),
         origin,
         is_hidden: desired.is_hidden,
+        version: if stored.get("status").is_none() { meta(&stored, "resourceVersion") } else { "" }.to_owned(),
         ..Memo::default()
     };
     let memo =

@@ -1,6 +1,7 @@
 //! Deletes an object, if it is still ours, or hands it to the create that follows.
 
 use itertools::Itertools;
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Engine, Notes, Options, Tracked, explain};
@@ -14,18 +15,32 @@ impl Engine {
     /// Returns once the object is gone.
     pub async fn delete(&self, tracked: &Tracked, options: &Options, notes: &dyn Notes) -> Result<(), Problem> {
         let deadline = Instant::now() + options.delete_timeout;
-        let mut conflicts = 0;
-        while let Some((handle, live)) = self.fetch_own(tracked, notes).await? {
+        // An object that nobody has touched since our write is ours, with no need to look.
+        let mut untouched = tracked.endpoint().filter(|_| !tracked.memo.version.is_empty());
+        for attempt in 1.. {
+            let (handle, live) = match untouched.take() {
+                Some(endpoint) => {
+                    let as_written = json!({"metadata": {"uid": tracked.uid, "resourceVersion": tracked.memo.version}});
+                    (self.cluster()?.handle(endpoint, tracked.id.clone()), as_written)
+                }
+                None => match self.fetch_own(tracked, notes).await? {
+                    Some(found) => found,
+                    None => break,
+                },
+            };
+            let (uid, version) = (meta(&live, "uid"), meta(&live, "resourceVersion"));
             let outcome = if is_terminating(&live) {
                 Ok(Some(live.clone()))
             } else {
-                handle.delete(&live, options.propagation).await
+                handle.delete(uid, version, options.propagation).await
             };
+            // Without the object at hand, a refusal could not be rid of its values.
+            let is_blind = live["kind"].is_null();
             match outcome {
-                // It has changed since we checked whose it is.
-                Err(error) if error.code() == Some(409) && conflicts < MAX_CONFLICTS => conflicts += 1,
+                Err(error) if is_blind && error.code().is_some_and(|code| code < 429) => {}
+                Err(error) if error.code() == Some(409) && attempt < MAX_CONFLICTS => {}
                 Err(error) => return Err(explain::failure(&error, "delete", &tracked.id, &[&live])),
-                Ok(Some(remains)) if meta(&remains, "uid") == meta(&live, "uid") => {
+                Ok(Some(remains)) if meta(&remains, "uid") == uid => {
                     return self.await_deletion(&handle, remains, deadline).await;
                 }
                 Ok(_) => break,

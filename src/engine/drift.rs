@@ -64,18 +64,19 @@ impl Engine {
         let shown = |at: &Places| {
             at.live.get(live).filter(|_| !is_secret || at.live.is_within(&Path::of(&["metadata"]))).cloned()
         };
+        let is_compared = |path: &Path| {
+            !ignored.iter().any(|pattern: &Pattern| pattern.0.len() <= path.0.len() && pattern.overlaps(path, live))
+        };
         let mut findings = Vec::new();
         record.inspect(&plain, &FieldSet::all(live), &key, &mut |at, finding| match finding {
             Finding::Intact if earlier.is_empty() || !earlier.contains(at.configured.to_string().as_str()) => {}
             Finding::Intact => observation.restored.extend(shown(at).map(|value| (at.configured.clone(), value))),
-            _ => findings.push((at.clone(), finding)),
+            _ if is_compared(&at.live) => findings.push((at.clone(), finding)),
+            _ => {}
         });
         let is_reordered = |it: &pod::Projection| {
             let (set, order) = source_order(it, &key);
             tracked.memo.source_orders.iter().any(|recorded| recorded.0 == set && recorded.1 != order)
-        };
-        let is_compared = |path: &Path| {
-            !ignored.iter().any(|pattern: &Pattern| pattern.0.len() <= path.0.len() && pattern.overlaps(path, live))
         };
         let reordered =
             pod::projections(live).into_iter().filter(|it| is_reordered(it) && is_compared(&it.path)).collect_vec();

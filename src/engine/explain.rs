@@ -99,6 +99,13 @@ pub fn not_served(id: &dyn std::fmt::Display, api_version: &str, served: Option<
     }
 }
 
+pub fn supplanted(id: &ObjectId) -> Problem {
+    let detail = format!(
+        "Another resource has adopted {id}, so this one cannot update it. Remove this one, which leaves the object in place, or set adopt = true to take it back."
+    );
+    Problem::new("Object has another owner", detail)
+}
+
 pub fn already_exists(id: &ObjectId, address: Option<&str>) -> Problem {
     let import = address.map(|to| {
         format!("import it:\n\n  import {{\n    to = {to}.NAME\n    id = {}\n  }}\n\nOr ", Json::from(id.to_string()))

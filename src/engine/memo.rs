@@ -33,6 +33,8 @@ pub struct Memo {
     pub fingerprint: Option<Digest>,
     /// Its input is kept out of the plan.
     pub is_hidden: bool,
+    /// The resource version that we left, for a kind that has no status to move it on. Otherwise empty.
+    pub version: String,
     pub summary: Summary,
     pub record: Option<Record>,
     /// For each projected volume, the digests of its configured sources as a set and in order.

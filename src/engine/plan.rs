@@ -112,9 +112,12 @@ impl Engine {
     }
 
     /// Validates a new object. If its name is taken by one that an update could bring into line, returns that one's uid.
+    ///
+    /// `replaces` says that the object of that name is known to be deleted first.
     pub async fn plan_create(
         &self,
         desired: &Desired,
+        replaces: bool,
         options: &Options,
         notes: &dyn Notes,
     ) -> Result<Option<String>, Problem> {
@@ -123,14 +126,27 @@ impl Engine {
         let Some(handle) = self.handle_for_plan(&id, desired, notes).await? else { return Ok(None) };
         let mut write = Write::new(handle, desired, options.ignored(&id), Mode::DryRun);
         let mut live = None;
-        let outcome = try_create(&mut write, &mut live).await;
+        let mut outcome = try_create(&mut write, &mut live).await.map(|()| None);
+        if let Some(existing) = live.as_mut() {
+            // One with a stamp may be this very resource's, tainted.
+            let is_foreign = !replaces && Stamp::of(existing).is_none() && !is_terminating(existing);
+            if is_foreign && !options.adopt {
+                let detail = format!(
+                    "{id} exists. Unless something else in this apply deletes it first, the apply fails. Import it, or set adopt = true."
+                );
+                notes.warn(Problem::new("Object already exists", detail));
+            }
+            outcome = match write.update(existing, &Memo::blank("", Origin::Inherited), &Stamp::new("")).await {
+                Ok(_) if !replaces && !is_terminating(existing) => Ok(Some(meta(existing, "uid").to_owned())),
+                Err(error) if is_foreign && options.adopt => Err(error),
+                _ => write.probe_replacement(existing).await.map(|()| None),
+            };
+        }
         let objects = [&desired.object, live.as_deref().unwrap_or(&Json::Null)];
         explain::pass_on_warnings(&write.handle, &objects, notes);
         match outcome {
-            Ok(Created::Fresh) => Ok(None),
-            Ok(Created::ByUpdate) => Ok(live.map(|live| meta(&live, "uid").to_owned())),
             Err(error) if self.can_wait_for_apply(&error, desired).await => Ok(None),
-            Err(error) => Err(explain::failure(&error, "create", &id, &objects)),
+            outcome => outcome.map_err(|error| explain::failure(&error, "create", &id, &objects)),
         }
     }
 
@@ -146,7 +162,12 @@ impl Engine {
         let (desired, id) = (&change.desired, &tracked.id);
         self.expect(&desired.object);
         let mut live = if self.is_offline() { None } else { self.recall(tracked).await? };
-        if let Some(verdict) = foregone(change, tracked, live.as_deref(), options)? {
+        // Not an error, since Terraform makes this plan before a destroy too.
+        if live.as_ref().is_some_and(|live| tracked.is_supplanted(live)) && !options.adopt {
+            notes.warn(explain::supplanted(id));
+            return Ok(Verdict::Update);
+        }
+        if let Some(verdict) = foregone(change, tracked, live.as_deref(), options) {
             return Ok(verdict);
         }
         let Some((handle, seen)) = self.handle_for_plan(id, desired, notes).await?.zip(live.take()) else {
@@ -254,63 +275,42 @@ impl Engine {
     }
 }
 
-enum Created {
-    Fresh,
-    ByUpdate,
-}
-
-/// A plan for a create may be one for a replacement, so a name that is taken is no error yet.
-async fn try_create(write: &mut Write<'_>, live: &mut Option<Arc<Json>>) -> Result<Created, ApiError> {
-    let outcome = loop {
+/// A plan for a create may be one for a replacement, so a name that is taken is no error yet. It sets `live`.
+async fn try_create(write: &mut Write<'_>, live: &mut Option<Arc<Json>>) -> Result<(), ApiError> {
+    loop {
         let mut body = write.object.clone();
         carry::unknowns(&mut body, &Json::Null, &FieldSet::default());
         match write.handle.apply(&body, Mode::DryRun).await {
-            Ok((_, true)) => return Ok(Created::Fresh),
+            Ok((_, true)) => return Ok(()),
             Err(error) if write.conform_after(&error).await => {}
             Err(error) if !error.is(|status| matches!(status.code, 400 | 403 | 422) && !status.is_denied()) => {
                 return Err(error);
             }
-            outcome => break outcome,
+            outcome => {
+                *live = write.handle.get().await?.map(Arc::new);
+                return outcome.map(drop);
+            }
         }
-    };
-    let Some(existing) = write.handle.get().await? else { return outcome.map(|_| Created::Fresh) };
-    let existing = live.insert(Arc::new(existing));
-    if !is_terminating(existing)
-        && write.update(existing, &Memo::blank("", Origin::Inherited), &Stamp::new("")).await.is_ok()
-    {
-        return Ok(Created::ByUpdate);
     }
-    write.probe_replacement(existing).await.map(|()| Created::Fresh)
 }
 
 /// The verdicts that need no dry run.
-fn foregone(
-    change: &Comparison,
-    tracked: &Tracked,
-    live: Option<&Json>,
-    options: &Options,
-) -> Result<Option<Verdict>, Problem> {
+fn foregone(change: &Comparison, tracked: &Tracked, live: Option<&Json>, options: &Options) -> Option<Verdict> {
     let (object, id) = (&change.desired.object, &tracked.id);
-    if live.is_some_and(|live| tracked.is_supplanted(live)) && !options.adopt {
-        let detail = format!(
-            "Another resource has adopted {id}. Remove this one, which leaves the object in place, or set adopt = true to take it back."
-        );
-        return Err(Problem::new("Object has another owner", detail));
-    }
     if live.is_some_and(is_terminating) {
-        return Ok(Some(Verdict::Replace { fields: Vec::new(), reason: "it is being deleted".to_owned() }));
+        return Some(Verdict::Replace { fields: Vec::new(), reason: "it is being deleted".to_owned() });
     }
     let mut triggers = Vec::new();
     for pattern in Rule::patterns_for(&options.replace_on, id) {
         triggers.extend(changed_places(&pattern, change, live));
     }
     if !triggers.is_empty() {
-        return Ok(Some(Verdict::replace(triggers, "changes or may change, and replace_on_changes lists it")));
+        return Some(Verdict::replace(triggers, "changes or may change, and replace_on_changes lists it"));
     }
     let ignored = options.ignored(id);
     let plain = if object == UNKNOWN { object.clone() } else { configured(object, &ignored) };
     let frozen = id.kind.frozen_fields(live).into_iter().filter(|path| is_unknown_at(&plain, path)).collect_vec();
-    Ok((!frozen.is_empty()).then(|| Verdict::replace(frozen, "cannot change in place, and is not known until apply")))
+    (!frozen.is_empty()).then(|| Verdict::replace(frozen, "cannot change in place, and is not known until apply"))
 }
 
 /// The places of `pattern` at which the configuration has changed to something that the object does not have.
@@ -360,8 +360,7 @@ fn loses_a_field(present: &Json, wanted: &Json) -> bool {
 
 /// The changed paths that a refusal is about. The server often names only `spec`, or a field by another name.
 fn culprits(status: &Status, changed: &[Path]) -> Vec<Path> {
-    let named =
-        status.details.causes.iter().filter_map(|cause| cause.field.parse::<Pattern>().ok()?.to_path()).collect_vec();
+    let named = status.details.causes.iter().filter_map(|cause| Path::parse(&cause.field)).collect_vec();
     let content = changed.iter().filter(|path| !path.is_within(&Path::of(&["metadata"]))).cloned().collect_vec();
     let near = content.iter().filter(|path| named.iter().any(|field| field.overlaps(path))).cloned().collect_vec();
     [near, content, named]
@@ -382,7 +381,7 @@ fn blames_known_value(status: &Status, object: &Json) -> bool {
         .iter()
         .filter(|cause| matches!(cause.reason.as_str(), "FieldValueInvalid" | "FieldValueNotSupported"))
         .any(|cause| {
-            let path = cause.field.parse::<Pattern>().ok().and_then(|it| it.to_path()).unwrap_or_default();
+            let path = Path::parse(&cause.field).unwrap_or_default();
             path.get(object).is_some_and(|value| !value.is_object() && !value.is_array())
                 && !is_unknown_at(object, &path.parent())
         })

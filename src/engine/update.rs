@@ -137,7 +137,7 @@ impl<'a> Write<'a> {
         let mut cleared = Vec::new();
         let mut causes = objections(&prepared.merged).await?;
         'search: while !causes.is_empty() {
-            let fields = causes.iter().filter_map(|cause| cause.field.parse::<Pattern>().ok()?.to_path());
+            let fields = causes.iter().filter_map(|cause| Path::parse(&cause.field));
             let suspects = fields
                 .flat_map(|field| leftovers(&prepared.merged, &prepared.body, &prepared.shape, &field))
                 .collect_vec();
@@ -199,8 +199,7 @@ impl<'a> Write<'a> {
 /// The old object holds the node port, the quota or the default that its successor asks for.
 fn is_blocked_by(status: &Status, successor: &Json, live: &Json) -> bool {
     let is_held = |field: &str| {
-        let wanted =
-            field.parse::<Pattern>().ok().and_then(|it| it.to_path()?.get(successor).cloned()).unwrap_or_default();
+        let wanted = Path::parse(field).and_then(|it| it.get(successor).cloned()).unwrap_or_default();
         let spec = &live["spec"];
         let ports = items(&spec["ports"]).iter().map(|port| &port["nodePort"]);
         ports.chain([&spec["healthCheckNodePort"], &spec["clusterIPs"]]).any(|held| *held == wanted && !held.is_null())

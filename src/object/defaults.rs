@@ -13,6 +13,8 @@ const SPEC: &[&str] = &["spec"];
 
 /// What the API server fills in.
 const SERVER: &Table = &[
+    (&[""], "type", "Opaque"),
+    (SPEC, "replicas", "1"),
     (SPEC, "dnsPolicy", "ClusterFirst"),
     (SPEC, "restartPolicy", "Always"),
     (SPEC, "schedulerName", "default-scheduler"),

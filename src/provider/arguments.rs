@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::cluster::Propagation;
 use crate::engine::{Options, Wait};
 use crate::object::readiness::Goal;
-use crate::object::{Path, Pattern, Problem, Rule};
+use crate::object::{Path, Problem, Rule};
 use crate::terraform::{Block, Nesting, Type, Value};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -145,9 +145,10 @@ pub fn goals(wait: &Value) -> Result<Vec<Goal>, Problem> {
     Ok(goals)
 }
 
-/// Reads back a key of the `drift` attribute.
-pub fn drifted_path(text: &str) -> Option<Path> {
-    text.parse::<Pattern>().ok()?.to_path()
+/// The paths in the `drift` of `state` whose keys start with `prefix`.
+pub fn drifted(state: &Value, prefix: &str) -> Vec<Path> {
+    let Value::Map(drift) = state.get("drift") else { return Vec::new() };
+    drift.range(prefix.to_owned()..).map_while(|(key, _)| key.strip_prefix(prefix)).filter_map(Path::parse).collect()
 }
 
 pub fn empty_map() -> Value {

@@ -4,7 +4,7 @@ use super::input::{self, Exposure};
 use super::json::{to_dynamic, typed};
 use super::peers;
 use super::single::{Adapter, Inputs, Moved, Parts, Sources};
-use super::withheld::is_pinned;
+use super::withheld::{is_pinned, keep_undrifted_data};
 use crate::engine::Desired;
 use crate::object::compare::scalar_text;
 use crate::object::outline::outline;
@@ -86,7 +86,8 @@ impl Adapter for Manifest {
         let Inputs { arguments, prior, private, .. } = inputs;
         let Some(name) = INPUTS.into_iter().find(|name| !arguments.get(name).is_null()) else { return Ok(None) };
         let is_unmoved = arguments.get("namespace").is_null() || arguments.get("namespace") == prior.get("namespace");
-        if name == "manifest_wo" && is_pinned(arguments, prior, name) && !private.memo.is_pending && is_unmoved {
+        let is_pinned = name == "manifest_wo" && is_pinned(arguments, prior, name) && is_unmoved;
+        if is_pinned && !private.memo.is_pending {
             return Ok(None);
         }
         let exposure = if name == "manifest" {
@@ -95,7 +96,13 @@ impl Adapter for Manifest {
             Exposure::Hidden
         };
         match <[_; 1]>::try_from(input::one_or_many(arguments.get(name), name)?) {
-            Ok([document]) => document.into_desired(exposure).map(Some),
+            Ok([document]) => {
+                let mut desired = document.into_desired(exposure)?;
+                if is_pinned {
+                    keep_undrifted_data(&mut desired, &super::arguments::drifted(prior, ""));
+                }
+                Ok(Some(desired))
+            }
             Err(all) if all.is_empty() => {
                 Err(Problem::invalid_manifest(format!("{name} holds no object. Give it one.")))
             }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::arguments::{drifted_path, invalid};
+use super::arguments::{drifted, invalid};
 use super::json::to_json;
 use super::peers;
 use super::single::{Adapter, Inputs, Moved, Parts, Sources};
@@ -41,8 +41,7 @@ fn entries<'a>(inputs: &'a Inputs, name: &str) -> Option<Vec<(&'a str, Json)>> {
     }
     let has_drifted =
         |path: Path| path == annotation_path(OWNER) || earlier.iter().any(|key| path == Path::of(&["data", key]));
-    let is_pinned = is_pinned(arguments, prior, name)
-        && !prior.get("drift").entries().filter_map(|(path, _)| drifted_path(path)).any(has_drifted);
+    let is_pinned = is_pinned(arguments, prior, name) && !drifted(prior, "").into_iter().any(has_drifted);
     let was_ours = |key: &str| earlier.iter().any(|it| it == key);
     let entry = |(key, value): (&'a str, &Value)| match value {
         // The refresh blanks a stored value that has drifted. If it is still blank, `lifecycle.ignore_changes` accepts that.
@@ -159,11 +158,7 @@ impl Adapter for Secret {
     }
 
     fn arguments(&self, object: &Json) -> Value {
-        let mut arguments = STRUCTURE.to_arguments(object);
-        if object["type"] == "Opaque" {
-            arguments.set("type", Value::Null);
-        }
-        arguments
+        STRUCTURE.to_arguments(object)
     }
 
     fn convert_peer(&self, type_name: &str, state_json: &[u8]) -> Option<Result<Moved, Problem>> {

@@ -7,7 +7,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
 use super::json::to_json;
-use crate::object::{Digest, Key};
+use crate::engine::Desired;
+use crate::object::placeholder::KEPT;
+use crate::object::{Digest, Json, Key, OWNER, Path, annotation_path};
 use crate::terraform::{Block, Role, Value};
 
 /// The write-only arguments that were set, by a digest of what tells one resource from another.
@@ -51,4 +53,13 @@ pub fn with_write_only(block: &Block, planned: &Value, config: &Value, withheld:
 pub fn is_pinned(arguments: &Value, prior: &Value, name: &str) -> bool {
     let pin = format!("{name}_revision");
     !arguments.get(&pin).is_null() && arguments.get(&pin) == prior.get(&pin)
+}
+
+/// A pinned object has to be written to repair its drift. Its data stays, unless the drift is there.
+pub fn keep_undrifted_data(desired: &mut Desired, drifted: &[Path]) {
+    let data = Path::of(&["data"]);
+    let is_suspect = |path: &Path| path.is_within(&data) || *path == annotation_path(OWNER);
+    if let Some(Json::Object(entries)) = data.get_mut(&mut desired.object).filter(|_| !drifted.iter().any(is_suspect)) {
+        entries.values_mut().for_each(|value| *value = KEPT.into());
+    }
 }

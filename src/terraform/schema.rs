@@ -90,9 +90,8 @@ impl Block {
         self.with(name, of, Role::Computed, description)
     }
 
-    /// Also sensitive, which keeps Terraform's own messages from quoting it.
     pub fn write_only(self, name: &str, of: Type, description: &str) -> Self {
-        self.with(name, of, Role::WriteOnly, description).sensitive()
+        self.with(name, of, Role::WriteOnly, description)
     }
 
     /// Hides the attribute added last.

@@ -7,12 +7,12 @@ use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::members::{self, Member};
-use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory};
+use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, member_drift};
 use crate::engine::{Options, Outcome, Tracked};
 use crate::object::kinds::Stage;
 use crate::object::readiness::Goal;
 use crate::object::{Key, Problem, random_token};
-use crate::provider::withheld::with_write_only;
+use crate::provider::withheld::{is_pinned, keep_undrifted_data, with_write_only};
 use crate::provider::{arguments, input, private};
 use crate::terraform::{Change, Diagnostics, Instance, Value};
 
@@ -125,12 +125,19 @@ impl Bundle {
             .filter(|(name, it)| !members.contains_key(*name) && !is_withheld(it))
             .map(|(name, _)| name.clone())
             .collect_vec();
-        let due = members
+        let mut due = members
             .into_iter()
             .filter(|(name, _)| {
                 !progress.inventory.contains_key(name) || intent.writes.contains(name) || intent.replaces.contains(name)
             })
             .collect_vec();
+        if is_pinned(&state, &prior, "manifests_wo") {
+            for (name, member) in
+                due.iter_mut().filter(|(name, it)| it.desired.is_hidden && intent.writes.contains(name))
+            {
+                keep_undrifted_data(&mut member.desired, &member_drift(&prior, name));
+            }
+        }
         let waits_for_all = prior.get("unfinished").is_true() || prior.get("wait") != state.get("wait");
         let mut awaited = due.iter().map(|(name, _)| name.clone()).collect_vec();
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::withheld::Witness;
 use super::{arguments, input};
 use crate::engine::{Engine, Memo, Tracked};
-use crate::object::{ObjectId, Problem};
+use crate::object::{ObjectId, Path, Problem};
 use crate::terraform::{
     Block, Catalog, Change, Diagnostic, Diagnostics, Instance, Nesting, Plan, PlanRequest, Resource, Schema, Type,
     Value,
@@ -102,6 +102,10 @@ fn inventory(state: &Value, private: &Private) -> Result<BTreeMap<String, Tracke
         ))
     };
     state.get("uids").entries().map(member).collect()
+}
+
+fn member_drift(state: &Value, name: &str) -> Vec<Path> {
+    arguments::drifted(state, &format!("{name}:"))
 }
 
 /// Runs jobs a bounded number at a time. The results come in any order.

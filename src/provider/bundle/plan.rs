@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::members::{self, Member};
-use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, marks};
-use crate::engine::{Notes, Options, Tracked, Verdict};
+use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, marks, member_drift};
+use crate::engine::{Desired, Notes, Options, Tracked, Verdict};
 use crate::object::kinds::{CRD, NAMESPACE};
 use crate::object::{ObjectId, Path, Problem};
-use crate::provider::arguments::{self, are_paths_known, cleared_drift, drifted_path, empty_map};
+use crate::provider::arguments::{self, are_paths_known, cleared_drift, empty_map};
 use crate::provider::private;
-use crate::provider::withheld::is_pinned;
+use crate::provider::withheld::{is_pinned, keep_undrifted_data};
 use crate::terraform::{Diagnostics, Instance, PlanRequest, Role, Value};
 
 const MAX_PATHS: usize = 10;
@@ -76,7 +76,7 @@ impl Bundle {
         let is_inventory_certain = open.iter().all(|it| open_kinds.contains(&it.id().kind));
         for member in &open {
             self.engine
-                .plan_create(&member.desired, &context.options, diagnostics)
+                .plan_create(&member.desired, false, &context.options, diagnostics)
                 .await
                 .map_err(|problem| problem.at(&member.place))?;
         }
@@ -149,7 +149,7 @@ impl Bundle {
     async fn judge(
         &self,
         name: &str,
-        desired: crate::engine::Desired,
+        mut desired: Desired,
         tracked: Option<&Tracked>,
         context: &Context<'_>,
     ) -> Result<Action, Problem> {
@@ -157,19 +157,22 @@ impl Bundle {
         let Some(tracked) = tracked else {
             self.engine.expect(&desired.object);
             if !self.engine.is_applying() {
-                self.engine.plan_create(&desired, options, *diagnostics).await?;
+                self.engine.plan_create(&desired, false, options, *diagnostics).await?;
             }
             return Ok(Action::Add);
         };
-        if context.is_pinned && desired.is_hidden && !tracked.memo.is_pending {
-            return Ok(Action::Keep);
+        if context.is_pinned && desired.is_hidden {
+            if !tracked.memo.is_pending {
+                return Ok(Action::Keep);
+            }
+            keep_undrifted_data(&mut desired, &member_drift(prior, name));
         }
         let change = self.engine.compare(desired, tracked, options).await?;
         let is_edited = change.content_differs || change.rest_differs || !context.are_paths_known;
         if !is_edited && !tracked.memo.is_pending {
             return Ok(Action::Keep);
         }
-        Ok(match self.engine.plan_update(&change, tracked, &drifted(prior, name), options, *diagnostics).await? {
+        Ok(match self.engine.plan_update(&change, tracked, &member_drift(prior, name), options, *diagnostics).await? {
             Verdict::Update => Action::Update(is_edited.then_some(change.edits)),
             Verdict::Replace { reason, .. } => Action::Replace(reason),
         })
@@ -218,12 +221,6 @@ impl Bundle {
     }
 }
 
-fn drifted(prior: &Value, name: &str) -> Vec<Path> {
-    let Value::Map(drift) = prior.get("drift") else { return Vec::new() };
-    let prefix = format!("{name}:");
-    drift.range(prefix.clone()..).map_while(|(key, _)| key.strip_prefix(&prefix)).filter_map(drifted_path).collect()
-}
-
 /// Deleting a Namespace or a definition would take members with it that are to stay.
 fn refuse_collateral(actions: &BTreeMap<String, Action>, inventory: &BTreeMap<String, Tracked>) -> Result<(), Problem> {
     let staying = actions
@@ -261,7 +258,7 @@ fn summarise(actions: &BTreeMap<String, Action>, prior: &Value, diagnostics: &Di
         Action::Keep | Action::Add => None,
         Action::Update(Some(edits)) if edits.is_empty() => Some(format!("  change  {name}")),
         Action::Update(Some(edits)) => Some(format!("  change  {name}: {}", some(edits))),
-        Action::Update(None) => Some(format!("  repair  {name}: {}", some(&drifted(prior, name)))),
+        Action::Update(None) => Some(format!("  repair  {name}: {}", some(&member_drift(prior, name)))),
         Action::Replace(reason) => Some(format!("  replace {name}: {reason}")),
         Action::Remove => Some(format!("  delete  {name}")),
     };

@@ -6,7 +6,7 @@ use super::{AS_FOUND, Adapter, Inputs, Intent, Parts, Private, Single, marks, me
 use crate::engine::{Comparison, Desired, Notes, Tracked, Verdict, refuse_data_loss};
 use crate::object::placeholder::{UNKNOWN, has_unknown};
 use crate::object::{Json, Path, Problem, Rule, meta, text};
-use crate::provider::arguments::{are_paths_known, cleared_drift, drifted_path, empty_map};
+use crate::provider::arguments::{are_paths_known, cleared_drift, drifted, empty_map};
 use crate::provider::{input, private};
 use crate::terraform::{Diagnostics, Instance, Plan, PlanRequest, Role, Value};
 
@@ -41,9 +41,10 @@ impl<A: Adapter> Single<A> {
         if self.engine.is_applying() {
             self.engine.expect(&desired.object);
         } else {
-            let inherits = self.engine.plan_create(&desired, &self.options(&planned)?, diagnostics).await?;
             // Private data comes along only when an earlier plan has asked for a true replacement.
-            intent.inherits = inherits.filter(|_| request.prior.private.is_empty());
+            let replaces = !request.prior.private.is_empty();
+            intent.inherits =
+                self.engine.plan_create(&desired, replaces, &self.options(&planned)?, diagnostics).await?;
         }
 
         let namespace = match is_namespaced {
@@ -112,7 +113,7 @@ impl<A: Adapter> Single<A> {
                 settle_identity(&mut desired.object, config.get("namespace"), tracked, &options.replace_on)?;
             let change = self.engine.compare(desired, tracked, &options).await?;
             let is_certain = config.is_wholly_known() && !self.engine.is_offline();
-            let drifted: Vec<Path> = prior.get("drift").entries().filter_map(|(path, _)| drifted_path(path)).collect();
+            let drifted = drifted(prior, "");
             // With the arguments as before, a difference in shown metadata is drift that `lifecycle.ignore_changes` accepts.
             let is_rest_news = !is_as_before || A::KIND.is_none() || !tracked.memo.is_claimed();
             let content_differs = change.content_differs || !are_paths_known(&config);
