@@ -20,6 +20,8 @@ mod manual;
 mod objects;
 mod other_writers;
 mod ownership;
+mod packaging;
+mod real_node;
 mod query;
 mod reading;
 mod released_state;
@@ -54,6 +56,8 @@ fn main() -> ExitCode {
     manual::register(&mut suite);
     other_writers::register(&mut suite);
     ownership::register(&mut suite);
+    packaging::register(&mut suite);
+    real_node::register(&mut suite);
     query::register(&mut suite);
     reading::register(&mut suite);
     released_state::register(&mut suite);
