@@ -103,6 +103,10 @@ impl Status {
         matches!(self.code, 400 | 422) || self.is_schema_mismatch()
     }
 
+    pub fn is_bad_quantity(&self) -> bool {
+        self.says(&["quantities must match", "unable to parse quantity"])
+    }
+
     pub fn is_unknown_field(&self) -> bool {
         self.says(&["field not declared in schema", "unknown field"])
     }

@@ -330,7 +330,7 @@ mod tests {
     const FILE: &str = "{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], \
         clusters: [{name: a, cluster: {server: 'https://file.invalid'}}], users: [{name: a, user: {token: from-file}}]}";
 
-    async fn chosen(settings: Settings) -> Result<(String, String), &'static str> {
+    async fn chosen(settings: Settings) -> Result<(String, String), String> {
         let env = |name: &str| {
             Some(HashMap::from([("KUBE_HOST", "env.invalid"), ("KUBE_TOKEN", "from-env")]).get(name)?.to_string())
         };
@@ -348,6 +348,6 @@ mod tests {
             chosen(Settings { kubeconfig: Some(FILE.into()), ..Settings::default() }).await,
             pair("file.invalid", "from-file")
         );
-        assert_eq!(chosen(host("")).await, Err("No cluster is configured"));
+        assert_eq!(chosen(host("")).await, Err("No cluster is configured".to_owned()));
     }
 }

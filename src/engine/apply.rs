@@ -109,7 +109,7 @@ impl Engine {
     pub async fn create(
         &self,
         desired: &Desired,
-        owner: &str,
+        stamp: Stamp,
         options: &Options,
         import_as: Option<&str>,
         notes: &dyn Notes,
@@ -119,7 +119,6 @@ impl Engine {
         let handle = self.handle_for_apply(&desired.object, &patience).await?;
         let id = handle.id.clone();
         let mut write = Write::new(handle, desired, options.ignored(&id), Mode::Real);
-        let stamp = Stamp::new(owner);
         let mut live = Arc::new(Json::Null);
         loop {
             let mut body = write.object.clone();

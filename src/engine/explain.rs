@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Notes;
 use crate::cluster::{ApiError, Handle, Status};
+use crate::object::compare::malformed_quantities;
 use crate::object::redact::redact;
 use crate::object::{Json, ObjectId, Path, Problem};
 
@@ -53,6 +54,10 @@ pub fn failure(error: &ApiError, verb: &str, subject: &dyn std::fmt::Display, ob
 }
 
 pub fn reasons(status: &Status, objects: &[&Json]) -> String {
+    let malformed = objects.first().filter(|_| status.is_bad_quantity()).map(|object| malformed_quantities(object));
+    if let Some(paths) = malformed.filter(|paths| !paths.is_empty()) {
+        return format!("{} must be a quantity, such as 500m or 2Gi", list(&paths));
+    }
     if status.code != 422 || !status.is_validation() {
         return redact(&status.message, objects);
     }

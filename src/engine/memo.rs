@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sharing::{is_scaled_by_other, replicas};
 use crate::object::compare::scalar_text;
+use crate::object::kinds::expires;
 use crate::object::pod::{self, Projection};
 use crate::object::record::{Basis, Record};
 use crate::object::{Digest, FieldSet, Json, Key, Managers, Path, Pattern, Stamp, members};
@@ -35,6 +36,10 @@ pub struct Memo {
     pub is_hidden: bool,
     /// The resource version that we left, for a kind that has no status to move it on. Otherwise empty.
     pub version: String,
+    /// It is meant to go away by itself, so its absence is no drift.
+    pub expires: bool,
+    /// The id of a lasting object that carries the same key. Empty if there is none.
+    pub key_holder: String,
     pub summary: Summary,
     pub record: Option<Record>,
     /// For each projected volume, the digests of its configured sources as a set and in order.
@@ -132,6 +137,7 @@ impl Memo {
         {
             replicas().set(&mut kept, count);
         }
+        self.expires = expires(sent);
         self.fingerprint = secret.map(Key::fingerprint);
         self.summary = Summary::of(sent, ignored, key);
         self.record = Some(Record::take(&configured(sent, ignored), &kept, &FieldSet::all(stored), key, basis));

@@ -87,7 +87,13 @@ impl Engine {
         if let Some(live) = &live {
             carry::kept(&mut desired.object, live);
         }
-        let key = memo.key(live.as_deref());
+        let holder = match memo.key_holder.parse() {
+            Ok(id) if needs_live && live.is_none() => {
+                self.recall(&Tracked { id, uid: String::new(), owner: String::new(), memo: Memo::default() }).await?
+            }
+            _ => None,
+        };
+        let key = memo.key(live.as_deref().or(holder.as_deref()));
         let ignored = options.ignored(&tracked.id);
         let summary = key.as_ref().map(|key| Summary::of(&desired.object, &ignored, key));
         let mut content_differs = summary.is_none_or(|it| it.content != memo.summary.content);
@@ -162,6 +168,12 @@ impl Engine {
         let (desired, id) = (&change.desired, &tracked.id);
         self.expect(&desired.object);
         let mut live = if self.is_offline() { None } else { self.recall(tracked).await? };
+        if live.is_none() && tracked.memo.expires && !self.is_offline() {
+            return Ok(Verdict::Replace {
+                fields: Vec::new(),
+                reason: "it has changed, and the last one has run and gone".to_owned(),
+            });
+        }
         // Not an error, since Terraform makes this plan before a destroy too.
         if live.as_ref().is_some_and(|live| tracked.is_supplanted(live)) && !options.adopt {
             notes.warn(explain::supplanted(id));
@@ -403,14 +415,14 @@ fn warn_of_side_effects(write: &Write, tracked: &Tracked, live: &Json, notes: &d
             "{id}: the update removes {}, which someone else set and which is not valid beside the configuration.",
             explain::list(&write.cleared)
         );
-        notes.warn(Problem::new("Update clears a field in its way", detail));
+        notes.warn(Problem::new("Update clears a field in its way", detail).apart_for(id));
     }
     if !tracked.memo.is_claimed() && !write.removed.is_empty() {
         let detail = format!(
             "{id} has {}, which the configuration lacks, so the update removes it. To keep it, add it or list it in ignore_fields.",
             explain::list(&write.removed)
         );
-        notes.warn(Problem::new("Taking over removes fields", detail));
+        notes.warn(Problem::new("Taking over removes fields", detail).apart_for(id));
     }
     let weakening = defaults::weakening(live, &write.object);
     if tracked.memo.origin == Origin::Moved && !weakening.is_empty() {

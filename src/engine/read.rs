@@ -122,6 +122,11 @@ impl Engine {
         Memo { api_version, plural, ..memo }.record(&desired.object, &sighting.live, &ignored, None, Basis::Assumed)
     }
 
+    /// The stamp on a tracked object, for another object to carry too.
+    pub async fn stamp_of(&self, tracked: &Tracked) -> Result<Option<Stamp>, Problem> {
+        Ok(self.recall(tracked).await?.and_then(|live| Stamp::of(&live)).filter(|stamp| stamp.owner == tracked.owner))
+    }
+
     /// The object as the refresh saw it, or else as it is now.
     pub(super) async fn recall(&self, tracked: &Tracked) -> Result<Option<Arc<Json>>, Problem> {
         if let Some(live) = self.seen().get(&tracked.id) {

@@ -33,7 +33,10 @@ impl Engine {
         };
         let (handle, live) = match stored.zip(tracked.endpoint()) {
             Some((stored, endpoint)) => (self.cluster()?.handle(endpoint, tracked.id.clone()), stored),
-            None => self.fetch(tracked).await?.ok_or_else(vanished)?,
+            None => match self.fetch(tracked).await? {
+                None if tracked.memo.expires => return Ok(()),
+                found => found.ok_or_else(vanished)?,
+            },
         };
         let mut latest = Some(live);
         let is_settled = |object: Option<&Json>| {

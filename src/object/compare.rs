@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use regex::Regex;
 
-use super::{Json, members};
+use super::{Json, Path, items, members};
 
 pub fn scalar_text(value: &Json) -> Option<Cow<'_, str>> {
     match value {
@@ -43,6 +44,35 @@ fn same_quantity(a: &str, b: &str) -> bool {
     amount(a)
         .zip(amount(b))
         .is_some_and(|((a, a_unit), (b, b_unit))| (a_unit || b_unit) && (a - b).abs() <= a.abs() * 1e-14)
+}
+
+/// The places that should hold a quantity and do not. The server refuses them without saying where.
+pub fn malformed_quantities(object: &Json) -> Vec<Path> {
+    fn search(value: &Json, path: &Path, quantity: &Regex, found: &mut Vec<Path>) {
+        let is_quantity = matches!(path.last_key(), Some("sizeLimit" | "divisor"))
+            || matches!(
+                path.parent().last_key(),
+                Some(
+                    "limits"
+                        | "requests"
+                        | "hard"
+                        | "capacity"
+                        | "overhead"
+                        | "max"
+                        | "min"
+                        | "default"
+                        | "defaultRequest"
+                )
+            );
+        found.extend(value.as_str().filter(|text| is_quantity && !quantity.is_match(text)).map(|_| path.clone()));
+        members(value).for_each(|(name, member)| search(member, &path.key(name), quantity, found));
+        items(value).iter().enumerate().for_each(|(at, item)| search(item, &path.index(at), quantity, found));
+    }
+    let mut found = Vec::new();
+    if let Ok(quantity) = Regex::new("^[+-]?[0-9.]+([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$") {
+        search(object, &Path::default(), &quantity, &mut found);
+    }
+    found
 }
 
 /// What identifies a list item, given the list's key fields. With none, the item is its own key.
@@ -84,7 +114,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::object::items;
 
     #[test]
     fn spelling_is_no_difference() {

@@ -79,7 +79,11 @@ const WEAKENING: &Table =
     &[(SPEC, "automountServiceAccountToken", "true"), (&["securityContext"], "allowPrivilegeEscalation", "true")];
 
 /// Maps that mean nothing when they are empty.
-const IDLE_WHEN_EMPTY: [&str; 10] = [
+const IDLE_WHEN_EMPTY: [&str; 14] = [
+    "limits",
+    "requests",
+    "matchLabels",
+    "nodeSelector",
     "resources",
     "securityContext",
     "strategy",

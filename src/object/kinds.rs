@@ -164,6 +164,11 @@ impl Kind {
     }
 }
 
+/// A Job that the cluster deletes once it has finished.
+pub fn expires(object: &Json) -> bool {
+    Kind::of(object).is(JOB) && !object["spec"]["ttlSecondsAfterFinished"].is_null()
+}
+
 /// The kind that a CustomResourceDefinition defines.
 pub fn defined_by(definition: &Json) -> Kind {
     Kind {

@@ -1,6 +1,6 @@
 //! Applies a bundle stage by stage, keeping a true inventory whatever fails.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -8,10 +8,10 @@ use tokio::time::Instant;
 
 use super::members::{self, Member};
 use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, member_drift};
-use crate::engine::{Options, Outcome, Tracked};
-use crate::object::kinds::Stage;
+use crate::engine::{Desired, Options, Tracked};
+use crate::object::kinds::{Stage, expires};
 use crate::object::readiness::Goal;
-use crate::object::{Key, Problem, random_token};
+use crate::object::{Json, Key, Problem, Stamp, random_token};
 use crate::provider::withheld::{is_pinned, keep_undrifted_data, with_write_only};
 use crate::provider::{arguments, input, private};
 use crate::terraform::{Change, Diagnostics, Instance, Value};
@@ -26,17 +26,28 @@ struct Orders<'a> {
     owner: &'a str,
     options: &'a Options,
     deadline: Instant,
+    /// The ids of the objects in the input.
+    staying: &'a BTreeSet<String>,
+    diagnostics: &'a Diagnostics,
 }
 
 /// One apply, as far as it has come.
 struct Progress<'a> {
     inventory: BTreeMap<String, Tracked>,
     revisions: BTreeMap<String, Value>,
+    /// The objects that have been written and are yet to be waited for.
+    written: BTreeMap<String, Json>,
     has_failed: bool,
     diagnostics: &'a Diagnostics,
 }
 
-impl Progress<'_> {
+impl<'a> Progress<'a> {
+    fn new(inventory: BTreeMap<String, Tracked>, prior: &Value, diagnostics: &'a Diagnostics) -> Self {
+        let revisions =
+            prior.get("objects").entries().map(|(name, revision)| (name.to_owned(), revision.clone())).collect();
+        Self { inventory, revisions, written: BTreeMap::new(), has_failed: false, diagnostics }
+    }
+
     fn check<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         self.has_failed |= result.is_err();
         self.diagnostics.check(result)
@@ -58,12 +69,7 @@ impl Bundle {
                 Inheritance::Ids(ids) => ids.contains(name),
                 Inheritance::Everything => true,
             });
-        let mut progress = Progress {
-            inventory: doomed.into_iter().collect(),
-            revisions: BTreeMap::new(),
-            has_failed: false,
-            diagnostics,
-        };
+        let mut progress = Progress::new(doomed.into_iter().collect(), &change.prior, diagnostics);
         let names = progress.inventory.keys().cloned().collect();
         self.remove(names, &arguments::options(&change.prior)?, &mut progress).await;
         if progress.has_failed {
@@ -106,10 +112,7 @@ impl Bundle {
         let mut options = arguments::options(&state)?;
         let deadline = Instant::now() + if prior.is_null() { options.create_timeout } else { options.update_timeout };
         let owner = prior.get("owner").text().map_or_else(random_token::<8>, str::to_owned);
-        let revisions =
-            prior.get("objects").entries().map(|(name, revision)| (name.to_owned(), revision.clone())).collect();
-        let mut progress =
-            Progress { inventory: inventory(&prior, &private)?, revisions, has_failed: false, diagnostics };
+        let mut progress = Progress::new(inventory(&prior, &private)?, &prior, diagnostics);
 
         let members = self
             .members_at_apply(
@@ -125,6 +128,7 @@ impl Bundle {
             .filter(|(name, it)| !members.contains_key(*name) && !is_withheld(it))
             .map(|(name, _)| name.clone())
             .collect_vec();
+        let staying = members.keys().cloned().collect();
         let mut due = members
             .into_iter()
             .filter(|(name, _)| {
@@ -139,7 +143,6 @@ impl Bundle {
             }
         }
         let waits_for_all = prior.get("unfinished").is_true() || prior.get("wait") != state.get("wait");
-        let mut awaited = due.iter().map(|(name, _)| name.clone()).collect_vec();
 
         for (stage, members) in by_stage(due, |(_, member)| member.id().kind.stage()) {
             // A webhook whose server was not installed could block the whole cluster.
@@ -149,7 +152,15 @@ impl Bundle {
             log::info!("applying {} objects of the stage {stage:?}", members.len());
             self.write_stage(
                 members,
-                &Orders { intent: &intent, planned: &state, owner: &owner, options: &options, deadline },
+                &Orders {
+                    intent: &intent,
+                    planned: &state,
+                    owner: &owner,
+                    options: &options,
+                    deadline,
+                    staying: &staying,
+                    diagnostics,
+                },
                 &mut progress,
             )
             .await;
@@ -157,11 +168,16 @@ impl Bundle {
                 (options.create_timeout, options.update_timeout) = (PATIENCE_AFTER_FAILURE, PATIENCE_AFTER_FAILURE);
             }
         }
-        if waits_for_all {
-            awaited = progress.inventory.keys().filter(|name| !leaving.contains(name)).cloned().collect();
-        }
         if !progress.has_failed {
-            self.await_members(&awaited, &options, deadline, &mut progress).await;
+            let is_awaited =
+                |name: &&String| progress.written.contains_key(*name) || waits_for_all && staying.contains(*name);
+            self.await_members(
+                progress.inventory.keys().filter(is_awaited).cloned().collect(),
+                &options,
+                deadline,
+                &mut progress,
+            )
+            .await;
         }
         if !progress.has_failed {
             self.remove(leaving, &options, &mut progress).await;
@@ -193,53 +209,81 @@ impl Bundle {
     }
 
     async fn write_stage(&self, members: Vec<(String, Member)>, orders: &Orders<'_>, progress: &mut Progress<'_>) {
-        let &Orders { intent, planned, owner, options, deadline } = orders;
-        let diagnostics = progress.diagnostics;
+        let is_lasting = |it: &&Tracked| it.id.kind.stage() == Stage::Support;
+        let key_holder = progress
+            .inventory
+            .values()
+            .filter(is_lasting)
+            .find(|it| orders.staying.contains(&it.id.to_string()))
+            .cloned();
         let jobs = members.into_iter().map(|(name, Member { place, desired })| {
             let mut tracked = progress.inventory.get(&name).cloned();
+            let key_holder = key_holder.as_ref().filter(|_| desired.is_hidden && expires(&desired.object));
             async move {
-                let mut revision = None;
-                let work = async {
-                    if let Some(old) = tracked.as_ref().filter(|_| intent.replaces.contains(&name)) {
-                        self.engine.delete(old, options, diagnostics).await?;
-                        tracked = None;
-                    }
-                    let outcome: Outcome = match &tracked {
-                        Some(old) => self.engine.update(desired, old, owner, options, diagnostics).await?,
-                        None => self.engine.create(&desired, owner, options, None, diagnostics).await?,
-                    };
-                    revision = Some(
-                        planned
-                            .get("objects")
-                            .get(&name)
-                            .as_str()
-                            .map_or_else(|| outcome.whole_revision(options), str::to_owned),
-                    );
-                    let written = tracked.insert(outcome.tracked);
-                    self.engine.wait(written, Some(outcome.stored), &[Goal::Established], deadline).await
-                };
-                let result = work.await.map_err(|problem| problem.at(place));
-                (name, tracked, revision, result)
+                let written = self.write_member(&name, desired, &mut tracked, key_holder, orders).await;
+                (name, tracked, written.map_err(|problem| problem.at(place)))
             }
         });
-        for (name, tracked, revision, result) in concurrently(jobs.collect_vec()).await {
-            progress.revisions.extend(revision.map(|revision| (name.clone(), revision.into())));
+        for (name, tracked, written) in concurrently(jobs.collect_vec()).await {
             match tracked {
-                Some(tracked) => progress.inventory.insert(name, tracked),
+                Some(tracked) => progress.inventory.insert(name.clone(), tracked),
                 None => progress.inventory.remove(&name),
             };
-            progress.check(result);
+            if let Some((revision, awaited)) = progress.check(written) {
+                progress.revisions.insert(name.clone(), revision.into());
+                progress.written.extend(awaited.map(|stored| (name, stored)));
+            }
         }
     }
 
-    async fn await_members(&self, names: &[String], options: &Options, deadline: Instant, progress: &mut Progress<'_>) {
-        let job = |tracked: &'_ Tracked| {
-            let goals = options.goals(&tracked.id);
-            let tracked = tracked.clone();
-            async move { self.engine.wait(&tracked, None, &goals, deadline).await }
+    /// Keeps `tracked` true whatever fails. Returns the revision, and the stored object if it is to be waited for.
+    ///
+    /// An object that expires takes its key with it, so it gets that of `key_holder`.
+    async fn write_member(
+        &self,
+        name: &str,
+        desired: Desired,
+        tracked: &mut Option<Tracked>,
+        key_holder: Option<&Tracked>,
+        orders: &Orders<'_>,
+    ) -> Result<(String, Option<Json>), Problem> {
+        let &Orders { intent, planned, owner, options, deadline, diagnostics, .. } = orders;
+        if let Some(old) = tracked.as_ref().filter(|_| intent.replaces.contains(name)) {
+            self.engine.delete(old, options, diagnostics).await?;
+            *tracked = None;
+        }
+        let mut outcome = match (&*tracked, key_holder) {
+            (Some(old), _) => self.engine.update(desired, old, owner, options, diagnostics).await?,
+            (None, Some(holder)) => {
+                let stamp = self.engine.stamp_of(holder).await?.unwrap_or_else(|| Stamp::new(owner));
+                self.engine.create(&desired, stamp, options, None, diagnostics).await?
+            }
+            (None, None) => self.engine.create(&desired, Stamp::new(owner), options, None, diagnostics).await?,
         };
-        let jobs = names.iter().filter_map(|name| progress.inventory.get(name)).map(job).collect_vec();
-        for waited in concurrently(jobs).await {
+        outcome.tracked.memo.key_holder = match &*tracked {
+            Some(old) => old.memo.key_holder.clone(),
+            None => key_holder.map(|it| it.id.to_string()).unwrap_or_default(),
+        };
+        let revision =
+            planned.get("objects").get(name).as_str().map_or_else(|| outcome.whole_revision(options), str::to_owned);
+        let written = tracked.insert(outcome.tracked);
+        let awaited = (!options.goals(&written.id).is_empty()).then(|| outcome.stored.clone());
+        self.engine.wait(written, Some(outcome.stored), &[Goal::Established], deadline).await?;
+        Ok((revision, awaited))
+    }
+
+    async fn await_members(
+        &self,
+        names: Vec<String>,
+        options: &Options,
+        deadline: Instant,
+        progress: &mut Progress<'_>,
+    ) {
+        let jobs = names.iter().filter_map(|name| {
+            let (tracked, stored) = (progress.inventory.get(name)?, progress.written.remove(name));
+            Some(async move { self.engine.wait(tracked, stored, &options.goals(&tracked.id), deadline).await })
+        });
+        for waited in concurrently(jobs.collect_vec()).await {
             progress.check(waited);
         }
     }
@@ -247,7 +291,10 @@ impl Bundle {
 
 fn conclude(state: &mut Value, prior: &Value, owner: String, progress: Progress) -> Instance {
     let Progress { inventory, mut revisions, has_failed, .. } = progress;
-    revisions.retain(|name, _| inventory.contains_key(name));
+    revisions = inventory
+        .keys()
+        .map(|name| (name.clone(), revisions.remove(name).unwrap_or_else(|| "unfinished".into())))
+        .collect();
     let digests = revisions.iter().map(|(name, revision)| (name, revision.as_str())).collect_vec();
     let revision = Key::public().token("revisions", &digests);
     for (name, value) in [

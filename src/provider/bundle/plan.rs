@@ -264,6 +264,9 @@ fn summarise(actions: &BTreeMap<String, Action>, prior: &Value, diagnostics: &Di
     };
     let lines = actions.iter().filter_map(line).join("\n");
     if !lines.is_empty() {
-        diagnostics.warn(Problem::new("Changes to the bundle's objects", lines));
+        diagnostics.warn(
+            Problem::new("Changes to the bundle's objects", lines)
+                .apart_for(prior.get("id").as_str().unwrap_or_default()),
+        );
     }
 }

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::plan::{MAX_PREFIX, not_ours, settle_identity};
 use super::{Adapter, Inputs, Parts, Private, Single, metadata};
 use crate::engine::{Desired, Options, Outcome};
-use crate::object::{Json, Path, Problem, meta, random_token};
+use crate::object::{Json, Path, Problem, Stamp, meta, random_token};
 use crate::provider::arguments::empty_map;
 use crate::provider::withheld::with_write_only;
 use crate::provider::{input, private};
@@ -64,7 +64,7 @@ impl<A: Adapter> Single<A> {
             let is_namespaced = self.engine.await_kind(&desired.object, options.create_timeout).await?;
             generate_name(&mut desired.object);
             input::place(&mut desired.object, Some(is_namespaced), namespace);
-            return self.engine.create(&desired, &owner, options, Some(A::NAME), diagnostics).await;
+            return self.engine.create(&desired, Stamp::new(&owner), options, Some(A::NAME), diagnostics).await;
         }
         let tracked = self.tracked(inputs.prior, &inputs.private.memo)?;
         if settle_identity(&mut desired.object, namespace, &tracked, &[])?.is_some() {

@@ -134,10 +134,8 @@ impl<A: Adapter> Single<A> {
                 planned.set(attribute, self.plan_parts(&change, prior.get(attribute), &private, writes));
             }
             if let Some(Verdict::Replace { fields, reason }) = verdict {
-                diagnostics.warn(Problem::new(
-                    "Object will be replaced",
-                    format!("{} is deleted and created again: {reason}.", tracked.id),
-                ));
+                let detail = format!("It is deleted and created again: {reason}.");
+                diagnostics.warn(Problem::new("Object will be replaced", detail).apart_for(&tracked.id));
                 // Terraform drops a path whose value is unchanged, as that of a hidden input may be.
                 planned.set("revision", Value::Unknown);
                 replace = fields

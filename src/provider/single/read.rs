@@ -10,6 +10,7 @@ use crate::object::canonical::Syntax;
 use crate::object::compare::covers;
 use crate::object::placeholder::KEPT;
 use crate::object::{Json, Kind, Path, Problem, defaults, extract, members, meta};
+use crate::provider::arguments::empty_map;
 use crate::provider::private;
 use crate::terraform::{Diagnostics, Instance, Value};
 
@@ -21,7 +22,16 @@ impl<A: Adapter> Single<A> {
         let mut state = current.state;
         let mut private: Private = private::decode(&current.private)?;
         let mut tracked = self.tracked(&state, &private.memo)?;
-        let Some(sighting) = self.engine.refresh(&tracked, diagnostics).await? else { return Ok(Instance::default()) };
+        let Some(sighting) = self.engine.refresh(&tracked, diagnostics).await? else {
+            // A write-only input could not be compared any more, since its key has gone with the object.
+            let has_expired = private.memo.expires && private.sources.is_empty() && !state.get("unfinished").is_true();
+            if !has_expired {
+                return Ok(Instance::default());
+            }
+            state.set("drift", empty_map());
+            private.memo.is_pending = false;
+            return Ok(Instance { state, private: private::encode(&private) });
+        };
         let (live, options) = (&*sighting.live, self.options(&state)?);
         if tracked.uid != meta(live, "uid") {
             state.set("uid", meta(live, "uid"));
