@@ -1,6 +1,7 @@
 //! Read, plan and apply of one object. Every resource hands its objects to this.
 
 mod apply;
+mod compare;
 mod delete;
 mod drift;
 mod explain;
@@ -12,15 +13,17 @@ mod prepare;
 mod read;
 mod sharing;
 mod update;
+mod verdict;
 mod wait;
 
 pub use apply::Outcome;
+pub use compare::Comparison;
 pub use drift::Drift;
 pub use inquire::Query;
 pub use memo::{Memo, Origin};
 pub use options::{Options, Wait};
-pub use plan::{Comparison, Verdict, refuse_data_loss};
 pub use read::Sighting;
+pub use verdict::{Verdict, refuse_data_loss};
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,49 +1,20 @@
-//! Decides whether an object changes, and whether in place.
+//! Tries creates and updates as dry runs, and classifies what the server answers.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use itertools::Itertools;
-
-use super::memo::{Summary, configured};
 use super::update::Write;
-use super::{Desired, Engine, Memo, Notes, Options, Origin, Tracked, explain};
+use super::verdict::{culprits, foregone, refuse_data_loss};
+use super::{Comparison, Desired, Engine, Memo, Notes, Options, Origin, Tracked, Verdict, explain};
 use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
-use crate::object::compare::covers;
-use crate::object::kinds::{CRD, SECRET, defined_by};
-use crate::object::merge::counterpart;
+use crate::object::kinds::{CRD, defined_by};
 use crate::object::placeholder::{UNKNOWN, has_unknown, is_unknown_at};
 use crate::object::{
-    FieldSet, Json, Key, Kind, ObjectId, Path, Pattern, Problem, Rule, Stamp, carry, defaults, is_terminating, meta,
-    text,
+    FieldSet, Json, Kind, ObjectId, Path, Problem, Rule, Stamp, carry, defaults, is_terminating, meta, text,
 };
 
 /// How long a refused custom resource waits for Terraform to plan its definition, which it may do in any order.
 const DEFINITION_GRACE: Duration = Duration::from_secs(2);
-
-/// How a desired object differs from the one last applied.
-pub struct Comparison {
-    /// With kept values filled in.
-    pub desired: Desired,
-    /// The key of the object's digests, unless that is lost or out of reach.
-    pub key: Option<Key>,
-    /// Only if it was needed.
-    pub live: Option<Arc<Json>>,
-    pub content_differs: bool,
-    pub rest_differs: bool,
-    pub edits: Vec<Path>,
-}
-
-pub enum Verdict {
-    Update,
-    Replace { fields: Vec<Path>, reason: String },
-}
-
-impl Verdict {
-    fn replace(fields: Vec<Path>, reason: &str) -> Self {
-        Self::Replace { reason: format!("{} {reason}", explain::list(&fields)), fields }
-    }
-}
 
 impl Engine {
     /// Whether objects of the kind have a namespace, if that can be known yet.
@@ -72,41 +43,6 @@ impl Engine {
         let mut expected = self.expected.subscribe();
         kind.is_custom()
             && tokio::time::timeout(grace, expected.wait_for(|it| it.anything || it.kinds.contains(kind))).await.is_ok()
-    }
-
-    /// Makes no request, unless the object is confidential and no refresh has fetched it.
-    pub async fn compare(
-        &self,
-        mut desired: Desired,
-        tracked: &Tracked,
-        options: &Options,
-    ) -> Result<Comparison, Problem> {
-        let memo = &tracked.memo;
-        let needs_live = (memo.fingerprint.is_some() || desired.is_confidential()) && !self.is_offline();
-        let live = if needs_live { self.recall(tracked).await? } else { None };
-        if let Some(live) = &live {
-            carry::kept(&mut desired.object, live);
-        }
-        let holder = match memo.key_holder.parse() {
-            Ok(id) if needs_live && live.is_none() => {
-                self.recall(&Tracked { id, uid: String::new(), owner: String::new(), memo: Memo::default() }).await?
-            }
-            _ => None,
-        };
-        let key = memo.key(live.as_deref().or(holder.as_deref()));
-        let ignored = options.ignored(&tracked.id);
-        let summary = key.as_ref().map(|key| Summary::of(&desired.object, &ignored, key));
-        let mut content_differs = summary.is_none_or(|it| it.content != memo.summary.content);
-        let rest_differs = summary.is_none_or(|it| it.rest != memo.summary.rest) || desired.is_hidden != memo.is_hidden;
-        let record = memo.record.as_ref().zip(key.as_ref()).filter(|_| content_differs || rest_differs);
-        let mut edits =
-            record.map(|(record, key)| record.edits(&configured(&desired.object, &ignored), key)).unwrap_or_default();
-        if let Some(live) = live.as_deref().filter(|_| !memo.is_claimed() && tracked.id.kind.is(SECRET)) {
-            // An import records no Secret values, so only the object can tell which are new.
-            edits.retain(|path| !is_already_so(path, &desired.object, live));
-            content_differs = edits.iter().any(|path| !path.is_within(&Path::of(&["metadata"])));
-        }
-        Ok(Comparison { desired, key, live, content_differs, rest_differs, edits })
     }
 
     /// Whether deleting the object would destroy anything beyond itself.
@@ -306,85 +242,6 @@ async fn try_create(write: &mut Write<'_>, live: &mut Option<Arc<Json>>) -> Resu
     }
 }
 
-/// The verdicts that need no dry run.
-fn foregone(change: &Comparison, tracked: &Tracked, live: Option<&Json>, options: &Options) -> Option<Verdict> {
-    let (object, id) = (&change.desired.object, &tracked.id);
-    if live.is_some_and(is_terminating) {
-        return Some(Verdict::Replace { fields: Vec::new(), reason: "it is being deleted".to_owned() });
-    }
-    let mut triggers = Vec::new();
-    for pattern in Rule::patterns_for(&options.replace_on, id) {
-        triggers.extend(changed_places(&pattern, change, live));
-    }
-    if !triggers.is_empty() {
-        return Some(Verdict::replace(triggers, "changes or may change, and replace_on_changes lists it"));
-    }
-    let ignored = options.ignored(id);
-    let plain = if object == UNKNOWN { object.clone() } else { configured(object, &ignored) };
-    let frozen = id.kind.frozen_fields(live).into_iter().filter(|path| is_unknown_at(&plain, path)).collect_vec();
-    (!frozen.is_empty()).then(|| Verdict::replace(frozen, "cannot change in place, and is not known until apply"))
-}
-
-/// The places of `pattern` at which the configuration has changed to something that the object does not have.
-fn changed_places(pattern: &Pattern, change: &Comparison, live: Option<&Json>) -> Vec<Path> {
-    let object = &change.desired.object;
-    if object == UNKNOWN {
-        return vec![pattern.to_path().unwrap_or_else(|| Path::of(&["spec"]))];
-    }
-    // Without the key there are no edits to go by, only the object.
-    let everything = [Path::default()];
-    let edits = if change.key.is_some() || live.is_none() { &change.edits[..] } else { &everything };
-    let mut places = Vec::new();
-    for edit in edits.iter().filter(|edit| pattern.overlaps(edit, object)) {
-        match live {
-            Some(live) if edit.0.len() < pattern.0.len() && !is_unknown_at(object, edit) || edit.0.is_empty() => {
-                let (wanted, present) = (pattern.find(object), pattern.find(live));
-                let is_dropped = |path: &Path| {
-                    !edit.0.is_empty()
-                        && counterpart(object, live, &FieldSet::all(live), path).is_none()
-                        && edit.get(object).is_none()
-                };
-                places.extend(
-                    wanted.into_iter().filter(|path| path.is_within(edit) && !is_already_so(path, object, live)),
-                );
-                places.extend(present.into_iter().filter(|path| path.is_within(edit) && is_dropped(path)));
-            }
-            Some(live) if is_already_so(edit, object, live) => {}
-            _ => places.push(edit.clone()),
-        }
-    }
-    places
-}
-
-fn is_already_so(path: &Path, object: &Json, live: &Json) -> bool {
-    let twin = counterpart(live, object, &FieldSet::all(live), path).and_then(|twin| twin.get(live));
-    path.get(object).zip(twin).is_some_and(|(wanted, present)| {
-        covers(present, wanted)
-            && (path.0.len() == 1 && path.last_key() == Some("data") || !loses_a_field(present, wanted))
-    })
-}
-
-fn loses_a_field(present: &Json, wanted: &Json) -> bool {
-    let mut present = present.clone();
-    defaults::strip_server(&mut present, "");
-    !covers(wanted, &present)
-}
-
-/// The changed paths that a refusal is about. The server often names only `spec`, or a field by another name.
-fn culprits(status: &Status, changed: &[Path]) -> Vec<Path> {
-    let named = status.details.causes.iter().filter_map(|cause| Path::parse(&cause.field)).collect_vec();
-    let content = changed.iter().filter(|path| !path.is_within(&Path::of(&["metadata"]))).cloned().collect_vec();
-    let near = content.iter().filter(|path| named.iter().any(|field| field.overlaps(path))).cloned().collect_vec();
-    [near, content, named]
-        .into_iter()
-        .find(|paths| !paths.is_empty())
-        .unwrap_or_default()
-        .into_iter()
-        .sorted()
-        .dedup()
-        .collect()
-}
-
 /// Some cause is about a scalar with nothing unknown beside it.
 fn blames_known_value(status: &Status, object: &Json) -> bool {
     status
@@ -397,15 +254,6 @@ fn blames_known_value(status: &Status, object: &Json) -> bool {
             path.get(object).is_some_and(|value| !value.is_object() && !value.is_array())
                 && !is_unknown_at(object, &path.parent())
         })
-}
-
-pub fn refuse_data_loss(id: &ObjectId, live: Option<&Json>, fields: &[Path], reason: &str) -> Result<(), Problem> {
-    let Some(data) = id.kind.data_held(live) else { return Ok(()) };
-    let line = fields.iter().map(|path| Json::from(path.generalised())).unique().join(", ");
-    let detail = format!(
-        "{id} {reason}, and replacing it deletes {data}. To replace it anyway, add:\n\n  replace_on_changes = [{line}]"
-    );
-    Err(Problem::new("Change would delete stored data", detail))
 }
 
 fn warn_of_side_effects(write: &Write, tracked: &Tracked, live: &Json, notes: &dyn Notes) {
