@@ -18,6 +18,8 @@ pub struct Measurement {
     /// In bytes.
     pub state: Option<u64>,
     pub printed: String,
+    /// Set if a peer did other work than the step names.
+    pub surprise: Option<String>,
     /// How many runs this is the median of.
     pub runs: usize,
 }

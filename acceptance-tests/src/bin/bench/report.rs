@@ -56,15 +56,17 @@ impl Report {
             format!("{own:.decimals$}{unit}{ratio}")
         };
         println!(
-            "| {} | `{contender}` | {} | {} | {} | {} | {} | {} |",
+            "| {} | `{contender}` | {}{} | {} | {} | {} | {} | {} |",
             row.title,
             title(step, contender),
+            if measured.surprise.is_some() { " (unexpected result)" } else { "" },
             measured.runs,
             cell(|it| Some(it.time.as_secs_f64()), 2, " s"),
             cell(|it| Some(it.requests? as f64), 0, ""),
             cell(|it| Some(it.memory? as f64 / MEGABYTE), 0, " MB"),
             cell(|it| Some(it.state? as f64 / KILOBYTE), 1, " kB"),
         );
+        measured.surprise.iter().for_each(|surprise| eprintln!("{contender} on {}: {surprise}", row.title));
         self.has_lines = true;
         measured.printed = String::new();
         if contender.is_peer() {

@@ -115,9 +115,11 @@ impl Trial<'_> {
     fn median(&self, step: Step) -> Result<Measurement, String> {
         let writes = matches!(step, Step::Apply | Step::Import | Step::Destroy);
         let patience = Duration::from_secs_f64(self.options.patience / if writes { 2.0 } else { 1.0 });
+        // A Namespace or a CRD that is still being deleted would spoil the next run.
+        let can_repeat = !writes || count_first(&self.row.objects) == 0;
         let started = Instant::now();
         let mut runs = vec![self.once(step)?];
-        while runs.len() < self.options.runs && started.elapsed() < patience {
+        while can_repeat && runs.len() < self.options.runs && started.elapsed() < patience {
             match step {
                 Step::Apply if self.contender == Contender::Kubectl => {
                     self.kubectl("delete --wait=false --filename=rest.yaml")?
@@ -152,13 +154,17 @@ impl Trial<'_> {
             Step::Plan | Step::PlanOne | Step::PlanAll => self.terraform(&["plan"]),
             Step::Destroy => self.terraform(DESTROY),
         }?;
-        self.check(step, &measurement.printed)?;
+        let surprise = match self.check(step, &measurement.printed) {
+            // A peer may never converge on some object. Its users then wait this long all the same.
+            Err(surprise) if self.contender.is_peer() => Some(surprise),
+            outcome => outcome.map(|()| None)?,
+        };
         let state = fs::metadata(self.workspace.path(STATE)).ok().filter(|_| step != Step::Destroy);
         let requests = requests().zip(before).map(|(after, before)| after - before);
-        Ok(Measurement { requests, state: state.map(|file| file.len()), ..measurement })
+        Ok(Measurement { requests, surprise, state: state.map(|file| file.len()), ..measurement })
     }
 
-    /// A time counts only if the command did the work that the step names.
+    /// Whether the command did the work that the step names.
     fn check(&self, step: Step, printed: &str) -> Result<(), String> {
         let resources = if self.contender.is_bundle() { 1 } else { self.row.objects.len() };
         let expected = match step {
