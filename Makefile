@@ -33,3 +33,37 @@ bench: tools release
 
 release:
 	cargo build --release --locked
+
+# Rewrites the generated parts of docs/.
+.PHONY: docs
+docs:
+	WRITE_DOCS=1 cargo test --locked --test docs
+
+.PHONY: install dev dist test-kind test-real-node test-with
+install: release
+	scripts/install $(RELEASE)
+
+# Prints nothing else, so that `make dev > dev.tfrc` works.
+dev:
+	@cargo build --locked
+	@scripts/dev-overrides $(TARGET)/debug
+
+dist: release
+	scripts/package $(RELEASE) dist
+
+ACCEPTANCE = cargo test --workspace --locked --test acceptance -- $(FILTER)
+
+test-kind: tools build
+	scripts/with-kind $(ACCEPTANCE)
+
+test-real-node: tools build
+	scripts/with-real-node $(ACCEPTANCE)
+
+# TOOL=terraform=1.5.7, opentofu=1.9.1 or kubernetes-server=1.29.4, say.
+test-with: build
+	scripts/install-tools-with $(TOOL)
+	KUBE_TEST_TOOLS=.tools/$(subst =,-,$(TOOL)) $(ACCEPTANCE)
+
+.PHONY: vet
+vet:
+	scripts/vet
