@@ -21,7 +21,7 @@ fn brings_a_namespace_under_management() {
     let running = Undisturbed::from_now(&scenario, "web");
     let list = |resource: &str, name: &str, arguments: &str| {
         let config = format!("config {{\nnamespace = \"{}\"\n{arguments}\n}}", scenario.namespace);
-        format!("list \"{resource}\" \"{name}\" {{\nprovider = kube\ninclude_resource = true\n{config}\n}}\n")
+        format!("list \"{resource}\" \"{name}\" {{\nprovider = kube\n{config}\n}}\n")
     };
     let lists = [
         list("kube_deployment", "all", ""),

@@ -11,6 +11,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(drift_is_named_and_repaired);
     suite.on_either_cli(data_is_deleted_only_if_the_plan_named_it);
     suite.on_either_cli(a_member_may_change_sides_between_shown_and_hidden);
+    suite.on_either_cli(each_of_two_bundles_lists_its_paths);
 }
 
 fn the_plan_names_each_change_and_only_those_are_written(cli: Cli) {
@@ -101,4 +102,15 @@ fn a_member_may_change_sides_between_shown_and_hidden(cli: Cli) {
     scenario.apply();
     let metadata = scenario.get(Kind::CONFIG_MAP, "ledger")["metadata"].take();
     assert_eq!([&metadata["uid"], &metadata["labels"]], [&uid, &Value::Null]);
+}
+
+/// Terraform shows only the first of the warnings that share a summary.
+fn each_of_two_bundles_lists_its_paths(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    scenario.configure(&resource("for_each = toset([\"a\", \"b\"])\nmanifests_wo = file(each.key)"));
+    let write = |level| ["a", "b"].map(|name| scenario.write(name, config_map(name, level).to_string()));
+    write("low");
+    scenario.run(&["apply", "-auto-approve"]).succeeded();
+    write("high");
+    scenario.plan().says("/a: data.level").says("/b: data.level");
 }

@@ -1,15 +1,18 @@
 //! The shared arguments, member by member.
 
-use acceptance_tests::{Cli, Kind, Scenario, Suite};
+use acceptance_tests::{Cli, Kind, Scenario, Suite, eventually};
 use serde_json::json;
 
-use super::{configure, inventory, write_documents};
-use crate::objects::{config_map, deployment, live_level};
+use super::{configure, inventory, take_writes, write_documents};
+use crate::objects::{config_map, deployment, job, live_level, merged};
 
 pub fn register(suite: &mut Suite) {
     suite.on_either_cli(paths_are_limited_to_a_kind_or_an_object);
     suite.on_either_cli(a_wait_has_a_target_and_is_repeated);
     suite.on_either_cli(an_existing_member_needs_adopt);
+    suite.on_either_cli(a_job_that_removes_itself_is_not_run_again);
+    suite.on_either_cli(a_target_that_matches_no_member_is_pointed_out);
+    suite.on_either_cli(a_terminating_namespace_is_made_again);
 }
 
 fn paths_are_limited_to_a_kind_or_an_object(cli: Cli) {
@@ -67,4 +70,46 @@ fn an_existing_member_needs_adopt(cli: Cli) {
     assert_eq!(inventory(&scenario), ["ConfigMap/new", "ConfigMap/taken"]);
     assert_eq!(scenario.uid(Kind::CONFIG_MAP, "taken"), theirs["metadata"]["uid"]);
     assert_eq!(live_level(&scenario, "taken"), "low");
+}
+
+/// Installers, such as that of ingress-nginx, have Jobs like this.
+fn a_job_that_removes_itself_is_not_run_again(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let proxy = scenario.proxy();
+    let fleeting = |script| merged(job(script), json!({"spec": {"ttlSecondsAfterFinished": 0}}));
+    for script in ["exit 0", "true"] {
+        configure(&scenario, "manifests", &[fleeting(script), config_map("ledger", "low")], "wait { rollout = true }");
+        scenario.run(&["apply", "-auto-approve"]).succeeded();
+        assert!(take_writes(&proxy).contains(&"put jobs/migrate".to_owned()));
+        eventually("the Job is gone", || scenario.find(Kind::JOB, "migrate").is_none());
+        scenario.expect_empty_plan();
+    }
+    scenario.destroy();
+}
+
+fn a_target_that_matches_no_member_is_pointed_out(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let misspelt =
+        "ignore_fields = [\"Deploymnet:spec.replicas\"]\nwait {\ntarget = \"Deployment/wbe\"\nrollout = true\n}";
+    configure(&scenario, "manifests_wo", &[deployment()], misspelt);
+    scenario.plan().warnings().says("Deploymnet").says("Deployment/wbe");
+}
+
+fn a_terminating_namespace_is_made_again(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let home = format!("{}-app", scenario.namespace);
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": home}});
+    let ledger = merged(config_map("ledger", "low"), json!({"metadata": {"namespace": home}}));
+    configure(&scenario, "manifests_wo", &[namespace, ledger], "");
+    scenario.run(&["apply", "-auto-approve"]).succeeded();
+
+    scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": ["zoo.example/hold"]}}));
+    scenario.delete(Kind::NAMESPACE, &home);
+    let meanwhile = scenario.run(&["plan"]);
+    scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": null}}));
+    meanwhile.says("being deleted").never_says("Keep it as it is");
+
+    eventually("the namespace is gone", || scenario.find(Kind::NAMESPACE, &home).is_none());
+    scenario.apply();
+    scenario.cluster.api.expect("GET", &format!("/api/v1/namespaces/{home}/configmaps/ledger"), None);
 }

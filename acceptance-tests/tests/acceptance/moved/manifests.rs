@@ -4,13 +4,18 @@ use acceptance_tests::{Cli, Kind, Scenario, Suite, canary, hcl, tools};
 use serde_json::{Value, json};
 
 use super::{Move, apply_with_peer, configure_ours, switch, with_peer};
-use crate::objects::{config_map, container_of, deployment, live_secret, merged, secret, with_container};
+use crate::objects::{
+    config_map, container_of, deployment, live_secret, merged, nest, nest_definition, secret, with_container,
+};
 use crate::running::Undisturbed;
 
 pub fn register(suite: &mut Suite) {
     suite.on_either_cli(from_kubernetes_manifest);
     suite.on_both_clis(from_kubectl_manifest);
     suite.on_either_cli(from_other_typed_resources);
+    suite.on_either_cli(a_definition_and_its_objects_move_from_kubectl_manifest);
+    suite.on_either_cli(an_ignored_list_item_keeps_its_meaning);
+    suite.on_either_cli(many_kubectl_manifests_become_one_bundle);
 }
 
 const SERVICE: Kind = Kind("v1", "Service");
@@ -132,4 +137,71 @@ fn from_other_typed_resources(cli: Cli) {
     moves[0].body = format!("manifest = {}", placed(&scenario, renamed_key));
     switch(&scenario, &moves);
     assert_eq!(scenario.get(Kind::CONFIG_MAP, "web")["data"], json!({"height": "low"}));
+}
+
+fn a_definition_and_its_objects_move_from_kubectl_manifest(cli: Cli) {
+    let scenario = with_peer(cli, "kubectl");
+    let definition = nest_definition(&scenario, &["v1"], &["bird", "tree"]);
+    scenario.clean_up(&definition);
+    let first = |spec| nest(&scenario, "v1", spec);
+    // Vendor files often give a namespace to kinds that have none.
+    let text = |object| format!("yaml_body = yamlencode({})", placed(&scenario, object));
+    let mut moves = [
+        Move::new("definition", "kubectl_manifest", "kube_manifest", &text(definition)),
+        Move::new("first", "kubectl_manifest", "kube_manifest", &text(first(json!({"bird": "wren", "tree": "oak"})))),
+    ];
+    apply_with_peer(&scenario, &moves[..1]);
+    let any = first(json!({}));
+    scenario.list(Kind::of(&any));
+    apply_with_peer(&scenario, &moves);
+    let uid = scenario.uid(Kind::of(&any), "first");
+
+    moves[1].body = text(first(json!({"bird": "wren"})));
+    switch(&scenario, &moves).says("spec.tree");
+    let live = scenario.get(Kind::of(&any), "first");
+    assert_eq!([&live["metadata"]["uid"], &live["spec"]], [&uid, &json!({"bird": "wren"})]);
+}
+
+fn an_ignored_list_item_keeps_its_meaning(cli: Cli) {
+    let scenario = with_peer(cli, "kubectl");
+    let ignored = r#"ignore_fields = ["spec.template.spec.containers.0.workingDir"]"#;
+    let body = format!("yaml_body = yamlencode({})\n{ignored}", placed(&scenario, with_extras(deployment())));
+    let web = [Move::new("web", "kubectl_manifest", "kube_manifest", &body)];
+    apply_with_peer(&scenario, &web);
+    let edit = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/workingDir", "value": "/"}]);
+    scenario.patch(Kind::DEPLOYMENT, "web", &edit);
+    let running = Undisturbed::from_now(&scenario, "web");
+    switch(&scenario, &web);
+    running.check(&scenario);
+}
+
+fn many_kubectl_manifests_become_one_bundle(cli: Cli) {
+    let scenario = with_peer(cli, "kubectl");
+    let file = |objects: [Value; 2]| objects.map(|object| format!("---\n{object}\n")).concat();
+    scenario.write("app.yaml", file([with_extras(deployment()), secret("locker", json!({"pin": "CANARY-pin"}))]));
+    let each = r#"for_each           = provider::kube::decode(file("app.yaml"))
+                  yaml_body          = provider::kube::encode(each.value)
+                  override_namespace = local.namespace"#;
+    apply_with_peer(&scenario, &[Move::new("app", "kubectl_manifest", "", each)]);
+    let running = Undisturbed::from_now(&scenario, "web");
+
+    scenario.configure(
+        r#"removed {
+             from = kubectl_manifest.app
+             lifecycle { destroy = false }
+           }
+           resource "kube_bundle" "app" {
+             manifests_wo = file("app.yaml")
+             namespace    = local.namespace
+             adopt        = true
+           }"#,
+    );
+    scenario.apply();
+    running.check(&scenario);
+    assert_eq!(canary::find(&scenario.get(Kind::SECRET, "locker")["metadata"].to_string()), None);
+
+    scenario.write("app.yaml", file([deployment(), secret("locker", json!({"word": "CANARY-word"}))]));
+    scenario.apply();
+    expect_no_extras(&scenario);
+    assert_eq!(live_secret(&scenario, "locker"), json!({"word": "CANARY-word"}));
 }

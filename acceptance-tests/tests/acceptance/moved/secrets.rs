@@ -9,6 +9,7 @@ use crate::objects::live_secret;
 pub fn register(suite: &mut Suite) {
     suite.on_both_clis(values_stay_and_a_key_removed_later_goes);
     suite.on_either_cli(write_only_values_stay_pinned);
+    suite.on_either_cli(a_secret_moves_to_a_manifest_or_keeps_its_token);
 }
 
 fn body(name: &str, arguments: &str) -> String {
@@ -65,4 +66,36 @@ fn write_only_values_stay_pinned(cli: Cli) {
     switch(&scenario, &locker("pin = var.pin", 2));
     assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY-second"}));
     assert_eq!(canary::find(&scenario.state_text()), None);
+}
+
+fn a_secret_moves_to_a_manifest_or_keeps_its_token(cli: Cli) {
+    let scenario = with_peer(cli, "kubernetes");
+    scenario.sensitive_variable("pin", "CANARY-pin");
+    scenario.create(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "robot"}}));
+    let token = r#"metadata {
+                     name        = "token"
+                     namespace   = local.namespace
+                     annotations = { "kubernetes.io/service-account.name" = "robot" }
+                   }
+                   type = "kubernetes.io/service-account-token""#;
+    let manifest = |values: &str| {
+        let metadata = "metadata = { name = \"locker\", namespace = local.namespace }";
+        format!("manifest_wo = {{ apiVersion = \"v1\", kind = \"Secret\", {metadata}, stringData = {{ {values} }} }}")
+    };
+    let both = "pin = var.pin, spare = var.pin";
+    let mut moves = [
+        Move::new("locker", "kubernetes_secret_v1", "kube_manifest", &body("locker", &format!("data = {{ {both} }}")))
+            .rewritten(&manifest(both)),
+        Move::new("token", "kubernetes_secret_v1", "kube_secret", token),
+    ];
+    apply_with_peer(&scenario, &moves);
+    let issued = live_secret(&scenario, "token");
+
+    switch(&scenario, &moves);
+    assert_eq!(canary::find(&scenario.state_text()), None);
+    assert!(!scenario.state_text().contains(issued["token"].as_str().unwrap()));
+    moves[0].body = manifest("pin = var.pin");
+    switch(&scenario, &moves);
+    assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY-pin"}));
+    assert_eq!(live_secret(&scenario, "token"), issued);
 }
