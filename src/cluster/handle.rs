@@ -98,13 +98,14 @@ impl Handle<'_> {
         self.collection_url() + &segment(&self.id.name)
     }
 
-    fn write_options(mode: Mode, force: bool) -> String {
-        let dry_run = (mode == Mode::DryRun).then_some("All");
+    fn write_options(&self, mode: Mode, is_apply: bool) -> String {
+        // An apply refuses unknown fields of a built-in kind by itself. Strictness would only parse the body twice.
+        let validation = if is_apply && self.id.kind.well_known().is_some() { "Ignore" } else { "Strict" };
         query(&[
             ("fieldManager", Some(MANAGER)),
-            ("fieldValidation", Some("Strict")),
-            ("force", force.then_some("true")),
-            ("dryRun", dry_run),
+            ("fieldValidation", Some(validation)),
+            ("force", is_apply.then_some("true")),
+            ("dryRun", (mode == Mode::DryRun).then_some("All")),
         ])
     }
 
@@ -145,7 +146,7 @@ impl Handle<'_> {
 
     /// Forced server-side apply. Also returns whether it made the object.
     pub async fn apply(&self, object: &Json, mode: Mode) -> Result<(Json, bool), ApiError> {
-        let url = self.url() + &Self::write_options(mode, true);
+        let url = self.url() + &self.write_options(mode, true);
         let reply =
             self.send_for_object(Call::with_body(Method::PATCH, url, "application/apply-patch+yaml", object)).await?;
         Ok((reply.body, reply.is_created))
@@ -157,7 +158,7 @@ impl Handle<'_> {
             json!({"op": "replace", "path": "/metadata/resourceVersion", "value": meta(live, "resourceVersion")});
         let operations: Vec<Json> =
             json_patch::diff(live, edited).0.iter().map(|operation| json!(operation)).chain([guard]).collect();
-        let url = self.url() + &Self::write_options(mode, false);
+        let url = self.url() + &self.write_options(mode, false);
         Ok(self
             .send_for_object(Call::with_body(Method::PATCH, url, "application/json-patch+json", &operations))
             .await?
@@ -166,7 +167,7 @@ impl Handle<'_> {
 
     /// Validation and admission come before the check for an existing object, so this judges a replacement too.
     pub async fn probe_create(&self, object: &Json) -> Result<(), ApiError> {
-        let url = self.collection_url() + &Self::write_options(Mode::DryRun, false);
+        let url = self.collection_url() + &self.write_options(Mode::DryRun, false);
         match self.send(Call::with_body(Method::POST, url, "application/json", object)).await {
             Err(error) if error.is(|status| status.reason == "AlreadyExists") => Ok(()),
             reply => reply.map(drop),

@@ -30,6 +30,12 @@ impl Options {
         Rule::patterns_for(&self.ignore, id)
     }
 
+    /// The kinds and objects that paths and waits are limited to.
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        let of_paths = self.ignore.iter().chain(&self.replace_on).map(|rule| &rule.target);
+        of_paths.chain(self.waits.iter().map(|wait| &wait.target)).flatten()
+    }
+
     pub fn goals(&self, id: &ObjectId) -> Vec<Goal> {
         let applies =
             |wait: &&Wait| wait.goal.concerns(&id.kind) && wait.target.as_ref().is_none_or(|target| target.matches(id));

@@ -273,7 +273,7 @@ fn warn_of_side_effects(write: &Write, tracked: &Tracked, live: &Json, notes: &d
         notes.warn(Problem::new("Taking over removes fields", detail).apart_for(id));
     }
     let weakening = defaults::weakening(live, &write.object);
-    if tracked.memo.origin == Origin::Moved && !weakening.is_empty() {
+    if !tracked.memo.is_claimed() && !weakening.is_empty() {
         let detail = format!(
             "{id} keeps these values, which hashicorp/kubernetes sent unasked and which weaken security: {}. Changing them restarts the pods. \
              To clear one, set it in the configuration to the value that you want; once applied, deleting that line removes the field.",

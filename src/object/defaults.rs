@@ -74,9 +74,34 @@ const NEUTRAL: &Table = &[
     (&["options"], "value", ""),
 ];
 
-/// What it sends unasked, and may override a stricter setting.
-const WEAKENING: &Table =
-    &[(SPEC, "automountServiceAccountToken", "true"), (&["securityContext"], "allowPrivilegeEscalation", "true")];
+/// What else it sends unasked. Some of these override a stricter setting.
+const UNASKED: &Table = &[
+    (SPEC, "automountServiceAccountToken", "true"),
+    (SPEC, "shareProcessNamespace", "false"),
+    (&["securityContext"], "allowPrivilegeEscalation", "true"),
+    (&["securityContext"], "privileged", "false"),
+    (&["securityContext"], "readOnlyRootFilesystem", "false"),
+    (&["securityContext"], "runAsNonRoot", "false"),
+    (&["csi"], "fsType", ""),
+    (&["csi"], "readOnly", "false"),
+];
+
+/// Where hashicorp/kubernetes has a zero or a false only if it was configured.
+const CHOSEN_ZEROS: [&str; 13] = [
+    "replicas",
+    "runAsUser",
+    "runAsGroup",
+    "fsGroup",
+    "tolerationSeconds",
+    "maxSurge",
+    "maxUnavailable",
+    "revisionHistoryLimit",
+    "terminationGracePeriodSeconds",
+    "defaultMode",
+    "automountServiceAccountToken",
+    "allowPrivilegeEscalation",
+    "enableServiceLinks",
+];
 
 /// Maps that mean nothing when they are empty.
 const IDLE_WHEN_EMPTY: [&str; 14] = [
@@ -148,10 +173,15 @@ pub fn strip_neutral(value: &mut Json, name: &str) {
     strip(value, name, &[SERVER, NEUTRAL]);
 }
 
-/// Strips all that may be in the state of hashicorp/kubernetes without being in its configuration.
-pub fn strip_unasked(value: &mut Json) {
-    strip_zeros(value);
-    strip(value, "", &[SERVER, NEUTRAL, WEAKENING]);
+/// Strips all that hashicorp/kubernetes may have put on an object without being asked.
+pub fn strip_unasked(object: &mut Json) {
+    strip(object, "", &[SERVER, NEUTRAL, UNASKED]);
+}
+
+/// The same for its state, which has a zero value for every argument that is not set.
+pub fn strip_unset(object: &mut Json) {
+    strip_zeros(object);
+    strip_unasked(object);
 }
 
 fn strip_zeros(value: &mut Json) {
@@ -161,15 +191,7 @@ fn strip_zeros(value: &mut Json) {
             if !FREE_FORM.contains(&name.as_str()) {
                 strip_zeros(value);
             }
-            let is_chosen = matches!(
-                name.as_str(),
-                "replicas"
-                    | "runAsUser"
-                    | "runAsGroup"
-                    | "fsGroup"
-                    | "automountServiceAccountToken"
-                    | "allowPrivilegeEscalation"
-            );
+            let is_chosen = CHOSEN_ZEROS.contains(&name.as_str());
             is_chosen || !(*value == false || *value == 0 || value == "" || value.as_array().is_some_and(Vec::is_empty))
         }),
         _ => {}

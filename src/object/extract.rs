@@ -57,6 +57,8 @@ pub fn configuration(live: &Json) -> Json {
     drop_bookkeeping(&mut object);
     if kind.is_custom() {
         defaults::strip_server(&mut object["metadata"], "metadata");
+    } else if managers.at(&Path::default()).any(|it| it.name == "HashiCorp") {
+        defaults::strip_unasked(&mut object);
     } else {
         defaults::strip_server(&mut object, "");
     }

@@ -98,6 +98,13 @@ impl Target {
     }
 }
 
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.kind)?;
+        self.namespace.iter().chain(&self.name).try_for_each(|part| write!(f, "/{part}"))
+    }
+}
+
 impl FromStr for Target {
     type Err = &'static str;
 

@@ -11,6 +11,8 @@ const MAX_STEPS: usize = 100;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selector {
     Exact(Step),
+    /// `.0`, which is a position in a list and a key in a map
+    Digits(usize),
     /// `[*]` or `.*`
     Any,
     /// `[name=main]`
@@ -24,6 +26,7 @@ impl Selector {
     pub fn accepts(&self, step: &Step, value: Option<&Json>) -> bool {
         match self {
             Self::Exact(exact) => exact == step,
+            Self::Digits(number) => *step == Step::Index(*number) || *step == Step::Key(number.to_string()),
             Self::Any => true,
             Self::Where(field, wanted) => {
                 value.is_none_or(|item| scalar_text(&item[field]).is_some_and(|it| it == *wanted))
@@ -67,6 +70,7 @@ impl Pattern {
     pub fn to_path(&self) -> Option<Path> {
         let step = |selector: &Selector| match selector {
             Selector::Exact(step) => Some(step.clone()),
+            Selector::Digits(number) => Some(Step::Key(number.to_string())),
             _ => None,
         };
         self.0.iter().map(step).collect::<Option<_>>().map(Path)
@@ -90,6 +94,7 @@ impl fmt::Display for Pattern {
         self.0.iter().try_for_each(|selector| match selector {
             Selector::Exact(Step::Key(key)) => write!(f, "[{}]", Json::from(key.as_str())),
             Selector::Exact(Step::Index(index)) => write!(f, "[{index}]"),
+            Selector::Digits(number) => write!(f, ".{number}"),
             Selector::Any => f.write_str("[*]"),
             Selector::Where(field, value) => write!(f, "[{field}={value}]"),
         })
@@ -133,7 +138,10 @@ fn named(text: &str) -> Result<(Selector, &str), &'static str> {
         (name, _) if name.contains([']', '"', '\\', '/', ' ']) => {
             Err("a key with such characters goes in [\"quotes\"]")
         }
-        (name, rest) => Ok((Selector::Exact(Step::Key(name.to_owned())), rest)),
+        (name, rest) => {
+            let number = name.parse().ok().filter(|number: &usize| number.to_string() == name);
+            Ok((number.map_or_else(|| Selector::Exact(Step::Key(name.to_owned())), Selector::Digits), rest))
+        }
     }
 }
 
@@ -160,7 +168,7 @@ fn bracketed(text: &str) -> Result<(Selector, &str), &'static str> {
 /// A pattern that may be limited to a kind or an object: `Deployment/web:spec.replicas`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
-    target: Option<Target>,
+    pub target: Option<Target>,
     pattern: Pattern,
 }
 
@@ -186,6 +194,10 @@ impl FromStr for Rule {
             None => (None, text),
         };
         let mut pattern: Pattern = path.parse()?;
+        let is_key = |selector: &Selector, names: &[&str]| matches!(selector, Selector::Exact(Step::Key(key)) if names.contains(&key.as_str()));
+        if pattern.0.windows(4).any(|it| is_key(&it[0], &["metadata"]) && is_key(&it[1], &["labels", "annotations"])) {
+            return Err("a key with dots goes in [\"quotes\"]");
+        }
         // Every item of a list is the list.
         while pattern.0.len() > 1 && pattern.0.last() == Some(&Selector::Any) {
             pattern.0.pop();
@@ -209,6 +221,7 @@ mod tests {
     fn selects_by_wildcard_index_key_and_field() {
         assert_eq!(found("a[*].v"), ["a[0].v", "a[1].v"]);
         assert_eq!(found(".a[1].v"), ["a[1].v"]);
+        assert_eq!(found("a.1.v"), ["a[1].v"]);
         assert_eq!(found("a[name=y].v"), ["a[1].v"]);
         assert_eq!(found(r#"m["k.8/s"]"#), [r#"m["k.8/s"]"#]);
         assert_eq!(found(r#"m["q\"]"]"#), [r#"m["q\"]"]"#]);

@@ -54,7 +54,7 @@ impl Adapter for Deployment {
             // That state has a value for every argument, set or not. What nobody set must stay on the object, unclaimed.
             let mut object = STRUCTURE.to_object(&state, KIND)?;
             extract::drop_bookkeeping(&mut object);
-            defaults::strip_unasked(&mut object);
+            defaults::strip_unset(&mut object);
             let mut arguments = self.arguments(&canonical(object, Syntax::Yaml)?);
             arguments.set("wait_for_rollout", (*state.get("wait_for_rollout") == false.into()).then_some(false));
             peers::typed_identity(kind, arguments, state_json)

@@ -166,7 +166,7 @@ impl Adapter for Secret {
         Some(peers::decode(state_json, &Self::block().implied_type()).and_then(|state| {
             let mut object = STRUCTURE.to_object(&state, ("v1", "Secret"))?;
             extract::drop_bookkeeping(&mut object);
-            defaults::strip_unasked(&mut object);
+            defaults::strip_unset(&mut object);
             let mut arguments = self.arguments(&object);
             let is_filled_by_cluster =
                 |key: &str| object["type"] == TOKEN_TYPE && matches!(key, "token" | "ca.crt" | "namespace");

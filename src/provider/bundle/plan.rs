@@ -86,7 +86,15 @@ impl Bundle {
                 let is_withheld = tracked.memo.is_hidden && !withheld.is_empty();
                 actions.insert(name.clone(), if is_withheld { Action::Keep } else { Action::Remove });
             }
-            refuse_collateral(&actions, &inventory)?;
+            let is_staying = |(_, action): &(&String, &Action)| !matches!(action, Action::Remove);
+            let staying = actions.iter().filter(is_staying).filter_map(|(name, _)| name.parse().ok()).collect_vec();
+            refuse_collateral(&actions, &staying, &inventory)?;
+            for target in
+                context.options.targets().filter(|target| is_complete && !staying.iter().any(|id| target.matches(id)))
+            {
+                let detail = "A wait or a path is limited to it, and so has no effect. Correct it, or remove it.";
+                diagnostics.warn(Problem::new("No object of the bundle matches", detail).apart_for(target));
+            }
         }
 
         let changes = |wanted: fn(&Action) -> bool| {
@@ -222,12 +230,11 @@ impl Bundle {
 }
 
 /// Deleting a Namespace or a definition would take members with it that are to stay.
-fn refuse_collateral(actions: &BTreeMap<String, Action>, inventory: &BTreeMap<String, Tracked>) -> Result<(), Problem> {
-    let staying = actions
-        .iter()
-        .filter(|(_, action)| !matches!(action, Action::Remove))
-        .filter_map(|(name, _)| name.parse::<ObjectId>().ok())
-        .collect_vec();
+fn refuse_collateral(
+    actions: &BTreeMap<String, Action>,
+    staying: &[ObjectId],
+    inventory: &BTreeMap<String, Tracked>,
+) -> Result<(), Problem> {
     for (name, action) in actions.iter().filter(|(_, action)| matches!(action, Action::Remove | Action::Replace(_))) {
         let container = &inventory[name].id;
         let is_inside = |id: &&ObjectId| match container.kind.parts() {
@@ -240,10 +247,13 @@ fn refuse_collateral(actions: &BTreeMap<String, Action>, inventory: &BTreeMap<St
         if let Some(id) =
             matches!(container.kind.parts(), NAMESPACE | CRD).then(|| staying.iter().find(is_inside)).flatten()
         {
-            let verb = if matches!(action, Action::Remove) { "leaves the bundle" } else { "has to be replaced" };
-            let detail = format!(
-                "{container} {verb}, and deleting it would delete {id}, which is to stay. Keep it as it is, or first remove what it holds."
-            );
+            let cause = match action {
+                Action::Replace(reason) => format!("has to be replaced, because {reason}"),
+                _ => "leaves the bundle".to_owned(),
+            };
+            let advice =
+                "Keep it as it is, or first remove what it holds. If it is going anyway, run again once it has gone.";
+            let detail = format!("{container} {cause}. That takes {id} with it, which is to stay. {advice}");
             return Err(Problem::new("Change would delete stored data", detail));
         }
     }

@@ -9,7 +9,7 @@ use crate::engine::{Desired, Drift, Origin};
 use crate::object::canonical::Syntax;
 use crate::object::compare::covers;
 use crate::object::placeholder::KEPT;
-use crate::object::{Json, Kind, Path, Problem, defaults, extract, members, meta};
+use crate::object::{Json, Path, Problem, extract, members, meta};
 use crate::provider::arguments::empty_map;
 use crate::provider::private;
 use crate::terraform::{Diagnostics, Instance, Value};
@@ -106,9 +106,5 @@ impl<A: Adapter> Single<A> {
 
 /// For a resource whose old arguments have no counterpart here.
 fn as_applied_by_peer(live: &Json) -> Desired {
-    let mut object = extract::configuration(live);
-    if !Kind::of(live).is_custom() {
-        defaults::strip_unasked(&mut object);
-    }
-    Desired { object, syntax: Syntax::Yaml, is_hidden: false, released: Vec::new() }
+    Desired { object: extract::configuration(live), syntax: Syntax::Yaml, is_hidden: false, released: Vec::new() }
 }
