@@ -1,6 +1,9 @@
 //! What private state remembers of an object between runs. It holds digests and field names, never a value.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::sharing::{is_scaled_by_other, replicas};
 use crate::object::compare::scalar_text;
@@ -54,24 +57,25 @@ pub struct Summary {
 }
 
 /// Without what is ignored, and with projected sources in a fixed order.
-pub fn comparable(object: &Json, ignored: &[Pattern]) -> Json {
+pub fn comparable<'a>(object: &'a Json, ignored: &[Pattern]) -> Cow<'a, Json> {
+    if pod::projections(object).is_empty() && ignored.iter().all(|pattern| pattern.find(object).is_empty()) {
+        return Cow::Borrowed(object);
+    }
     let mut object = object.clone();
     Pattern::mask(ignored, &mut object);
     pod::sort_sources(&mut object);
-    object
+    Cow::Owned(object)
 }
 
 /// The comparable form, without what identifies the object.
 pub fn configured(object: &Json, ignored: &[Pattern]) -> Json {
-    let mut object = comparable(object, ignored);
-    let identity = [
-        &["apiVersion"][..],
-        &["kind"],
-        &["metadata", "name"],
-        &["metadata", "namespace"],
-        &["metadata", "generateName"],
-    ];
-    Path::remove_all(&identity.map(Path::of), &mut object);
+    without_identity(comparable(object, ignored).into_owned())
+}
+
+fn without_identity(mut object: Json) -> Json {
+    let in_metadata = ["name", "namespace", "generateName"].map(|field| Path::of(&["metadata", field]));
+    Path::remove_all(&in_metadata, &mut object);
+    Path::remove_all(&[Path::of(&["apiVersion"]), Path::of(&["kind"])], &mut object);
     object
 }
 
@@ -84,8 +88,10 @@ pub fn source_order(projection: &Projection, key: &Key) -> (Digest, Digest) {
 
 impl Summary {
     pub fn of(object: &Json, ignored: &[Pattern], key: &Key) -> Self {
-        let plain = configured(object, ignored);
-        let content: Vec<_> = members(&plain).filter(|(name, _)| *name != "metadata").collect();
+        let plain = comparable(object, ignored);
+        let metadata = without_identity(json!({"metadata": plain["metadata"]}));
+        let content: Vec<_> =
+            members(&plain).filter(|(name, _)| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata")).collect();
         let orders: Vec<_> = pod::projections(object).iter().map(|it| source_order(it, key)).collect();
         // A pattern that reaches into an atomic value changes that value's digest, so the record must be taken anew.
         let reaches_in = |pattern: &&Pattern| {
@@ -98,7 +104,7 @@ impl Summary {
         let reach: Vec<_> = ignored.iter().filter(reaches_in).map(ToString::to_string).collect();
         Self {
             content: key.digest("content", &content),
-            rest: key.digest("rest", &(&object["apiVersion"], &plain["metadata"], orders, reach)),
+            rest: key.digest("rest", &(&object["apiVersion"], &metadata["metadata"], orders, reach)),
         }
     }
 }
@@ -135,7 +141,7 @@ impl Memo {
         if let Some(count) = replicas().get(sent).and_then(scalar_text).and_then(|count| count.parse::<i64>().ok())
             && is_scaled_by_other(&Managers::of(stored))
         {
-            replicas().set(&mut kept, count);
+            replicas().set(kept.to_mut(), count);
         }
         self.expires = expires(sent);
         self.fingerprint = secret.map(Key::fingerprint);

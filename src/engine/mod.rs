@@ -81,8 +81,8 @@ struct Expected {
 
 #[derive(Default)]
 pub struct Engine {
-    /// Unset while the provider's configuration is unknown.
-    cluster: OnceLock<Result<Cluster, Problem>>,
+    /// None while the provider's configuration is unknown.
+    cluster: OnceLock<Option<Result<Cluster, Problem>>>,
     stop: CancellationToken,
     /// What a refresh has fetched, for the plan that follows it.
     seen: Mutex<HashMap<ObjectId, Arc<Json>>>,
@@ -93,9 +93,18 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// A fault in the settings is reported only if a cluster turns out to be needed.
-    pub async fn connect(&self, settings: Settings) {
-        let _ = self.cluster.set(Cluster::new(settings, self.stop.clone()).await);
+    /// There are no settings while any is unknown. A fault in them is reported only if a cluster turns out to be needed.
+    pub async fn configure(&self, settings: Option<Settings>) {
+        let cluster = match settings {
+            Some(settings) => Some(Cluster::new(settings, self.stop.clone()).await),
+            None => None,
+        };
+        let _ = self.cluster.set(cluster);
+    }
+
+    /// Terraform configures a provider to plan or apply, and not to validate.
+    pub fn is_configured(&self) -> bool {
+        self.cluster.get().is_some()
     }
 
     pub fn stop(&self) {
@@ -112,7 +121,7 @@ impl Engine {
     }
 
     pub fn is_offline(&self) -> bool {
-        self.cluster.get().is_none()
+        self.cluster.get().is_none_or(Option::is_none)
     }
 
     /// Frees what a refresh kept for the plan.
@@ -129,6 +138,6 @@ impl Engine {
             let detail = "The provider's configuration depends on values that are not known yet. Apply those first, or add depends_on.";
             Problem::new("The cluster is not known yet", detail)
         };
-        self.cluster.get().ok_or_else(unknown)?.as_ref().map_err(Problem::clone)
+        self.cluster.get().and_then(Option::as_ref).ok_or_else(unknown)?.as_ref().map_err(Problem::clone)
     }
 }

@@ -58,9 +58,7 @@ impl Provider for KubeProvider {
 
     async fn configure(&self, config: &Value) -> Result<(), Diagnostic> {
         // With any part unknown there is no cluster yet, and never some other one in its place.
-        if config.is_wholly_known() {
-            self.engine.connect(config::settings(config)?).await;
-        }
+        self.engine.configure(config.is_wholly_known().then(|| config::settings(config)).transpose()?).await;
         Ok(())
     }
 

@@ -128,7 +128,10 @@ impl Resource for Bundle {
         self.witness.observe(&self.schema.block, &marks(config), config);
         diagnostics.check(arguments::options(config));
         diagnostics.check(input::check_namespace(config));
-        diagnostics.check(members::parse(config).and_then(|all| members::check_not_empty(&all)));
+        // The plan that follows reads the input itself, unless it is unchanged.
+        if !self.engine.is_configured() {
+            diagnostics.check(members::parse(config).and_then(|all| members::check_not_empty(&all)));
+        }
     }
 
     async fn read(&self, current: Instance, diagnostics: &Diagnostics) -> Result<Instance, Diagnostic> {

@@ -58,6 +58,10 @@ impl Bundle {
 
         let withheld = self.witness.withheld(&self.schema.block, &marks(&config), &config);
         let members = members::parse(&config)?;
+        // Only a write-only input that validation has seen may be missing here.
+        if prior.is_null() || withheld.is_empty() || !inventory.values().any(|it| it.memo.is_hidden) {
+            members::check_not_empty(&members)?;
+        }
         let scopes = members::scopes(&self.engine, &members, &inventory).await?;
         let (members, open) = members::identify(members, &scopes, config.get("namespace"))?;
         let is_complete = open.is_empty();

@@ -214,9 +214,16 @@ impl<A: Adapter> Resource for Single<A> {
         self.witness.observe(&self.schema.block, &marks(config), config);
         diagnostics.check(self.options(config));
         diagnostics.check(input::check_namespace(config));
-        let inputs =
-            Inputs { arguments: config, prior: &Value::Null, private: &Private::default(), withheld: &BTreeSet::new() };
-        diagnostics.check(self.adapter.validate(config).and_then(|()| self.adapter.desired(&inputs)));
+        // The plan that follows reads the input itself, unless it is unchanged.
+        if diagnostics.check(self.adapter.validate(config)).is_some() && !self.engine.is_configured() {
+            let (private, withheld) = (&Private::default(), &BTreeSet::new());
+            diagnostics.check(self.adapter.desired(&Inputs {
+                arguments: config,
+                prior: &Value::Null,
+                private,
+                withheld,
+            }));
+        }
     }
 
     async fn read(&self, current: Instance, diagnostics: &Diagnostics) -> Result<Instance, Diagnostic> {
