@@ -41,6 +41,13 @@ pub struct Cause {
 }
 
 impl ApiError {
+    /// The refusal that the server gives for an immutable field.
+    pub fn immutable(field: &str, message: &str) -> Self {
+        let cause = Cause { reason: "FieldValueInvalid".into(), message: message.into(), field: field.into() };
+        let details = Details { causes: vec![cause], ..Details::default() };
+        Self::Refused(Box::new(Status { code: 422, message: message.into(), details, ..Status::default() }))
+    }
+
     pub fn status(&self) -> Option<&Status> {
         match self {
             Self::Refused(status) => Some(status),

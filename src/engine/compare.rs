@@ -7,8 +7,8 @@ use super::{Desired, Engine, Memo, Options, Tracked};
 use crate::object::compare::covers;
 use crate::object::kinds::SECRET;
 use crate::object::merge::counterpart;
-use crate::object::placeholder::{UNKNOWN, is_unknown_at};
-use crate::object::{FieldSet, Json, Key, Path, Pattern, Problem, carry, defaults};
+use crate::object::placeholder::UNKNOWN;
+use crate::object::{FieldSet, Json, Key, Managers, Path, Pattern, Problem, carry, defaults};
 
 /// How a desired object differs from the one last applied.
 pub struct Comparison {
@@ -51,9 +51,12 @@ impl Engine {
         let record = memo.record.as_ref().zip(key.as_ref()).filter(|_| content_differs || rest_differs);
         let mut edits =
             record.map(|(record, key)| record.edits(&configured(&desired.object, &ignored), key)).unwrap_or_default();
+        edits.retain(|path| !ignored.iter().any(|pattern| pattern.contains(path, &desired.object)));
         if let Some(live) = live.as_deref().filter(|_| !memo.is_claimed() && tracked.id.kind.is(SECRET)) {
             // An import records no Secret values, so only the object can tell which are new.
-            edits.retain(|path| !is_already_so(path, &desired.object, live));
+            edits.retain(|path| {
+                !path.get(live).zip(path.get(&desired.object)).is_some_and(|(has, wanted)| covers(has, wanted, path))
+            });
             content_differs = edits.iter().any(|path| !path.is_within(&Path::of(&["metadata"])));
         }
         Ok(Comparison { desired, key, live, content_differs, rest_differs, edits })
@@ -66,41 +69,33 @@ pub fn changed_places(pattern: &Pattern, change: &Comparison, live: Option<&Json
     if object == UNKNOWN {
         return vec![pattern.to_path().unwrap_or_else(|| Path::of(&["spec"]))];
     }
+    let Some(live) = live else {
+        return change.edits.iter().filter(|edit| pattern.overlaps(edit, object)).cloned().collect();
+    };
     // Without the key there are no edits to go by, only the object.
     let everything = [Path::default()];
-    let edits = if change.key.is_some() || live.is_none() { &change.edits[..] } else { &everything };
+    let edits = if change.key.is_some() { &change.edits[..] } else { &everything };
+    let (shape, managers) = (FieldSet::all(live), Managers::of(live));
+    let is_already_so = |path: &Path| {
+        let Some((wanted, present)) =
+            path.get(object).zip(counterpart(live, object, &shape, path).and_then(|twin| twin.get(live)))
+        else {
+            return false;
+        };
+        let mut chosen = present.clone();
+        defaults::strip_server(&mut chosen, path.last_key().unwrap_or_default());
+        covers(present, wanted, path) && covers(wanted, &chosen, path)
+    };
+    let (wanted, present) = (pattern.find(object), pattern.find(live));
     let mut places = Vec::new();
     for edit in edits.iter().filter(|edit| pattern.overlaps(edit, object)) {
-        match live {
-            Some(live) if edit.0.len() < pattern.0.len() && !is_unknown_at(object, edit) || edit.0.is_empty() => {
-                let (wanted, present) = (pattern.find(object), pattern.find(live));
-                let is_dropped = |path: &Path| {
-                    !edit.0.is_empty()
-                        && counterpart(object, live, &FieldSet::all(live), path).is_none()
-                        && edit.get(object).is_none()
-                };
-                places.extend(
-                    wanted.into_iter().filter(|path| path.is_within(edit) && !is_already_so(path, object, live)),
-                );
-                places.extend(present.into_iter().filter(|path| path.is_within(edit) && is_dropped(path)));
-            }
-            Some(live) if is_already_so(edit, object, live) => {}
-            _ => places.push(edit.clone()),
+        if edit.0.len() >= pattern.0.len() || edit.get(object).is_some_and(|it| it == UNKNOWN) {
+            places.extend((!is_already_so(edit)).then(|| edit.clone()));
+            continue;
         }
+        let is_dropped = |path: &&Path| counterpart(object, live, &shape, path).is_none() && managers.we_own(path);
+        places.extend(wanted.iter().filter(|path| path.is_within(edit) && !is_already_so(path)).cloned());
+        places.extend(present.iter().filter(|path| path.is_within(edit)).filter(is_dropped).cloned());
     }
     places
-}
-
-fn is_already_so(path: &Path, object: &Json, live: &Json) -> bool {
-    let twin = counterpart(live, object, &FieldSet::all(live), path).and_then(|twin| twin.get(live));
-    path.get(object).zip(twin).is_some_and(|(wanted, present)| {
-        covers(present, wanted)
-            && (path.0.len() == 1 && path.last_key() == Some("data") || !loses_a_field(present, wanted))
-    })
-}
-
-fn loses_a_field(present: &Json, wanted: &Json) -> bool {
-    let mut present = present.clone();
-    defaults::strip_server(&mut present, "");
-    !covers(wanted, &present)
 }

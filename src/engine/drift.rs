@@ -64,9 +64,7 @@ impl Engine {
         let shown = |at: &Places| {
             at.live.get(live).filter(|_| !is_secret || at.live.is_within(&Path::of(&["metadata"]))).cloned()
         };
-        let is_compared = |path: &Path| {
-            !ignored.iter().any(|pattern: &Pattern| pattern.0.len() <= path.0.len() && pattern.overlaps(path, live))
-        };
+        let is_compared = |path: &Path| !ignored.iter().any(|pattern: &Pattern| pattern.contains(path, live));
         let mut findings = Vec::new();
         record.inspect(&plain, &FieldSet::all(live), &key, &mut |at, finding| match finding {
             Finding::Intact if earlier.is_empty() || !earlier.contains(at.configured.to_string().as_str()) => {}

@@ -27,6 +27,11 @@ pub fn failure(error: &ApiError, verb: &str, subject: &dyn std::fmt::Display, ob
             "the server rejects the credentials (401 Unauthorized)".to_owned(),
             "Renew them and run again.",
         ),
+        _ if error.is_unserved() => (
+            "Kind is not served",
+            "the reply was 404 Not Found for its whole kind".to_owned(),
+            "Check host, any proxy on the way, and the kind's definition. If the kind has gone for good, remove the resource from state.",
+        ),
         ApiError::Foreign(code) => {
             let status = http::StatusCode::from_u16(*code).map_or_else(|_| code.to_string(), |it| it.to_string());
             (

@@ -10,7 +10,7 @@ use crate::object::compare::scalar_text;
 use crate::object::kinds::expires;
 use crate::object::pod::{self, Projection};
 use crate::object::record::{Basis, Record};
-use crate::object::{Digest, FieldSet, Json, Key, Managers, Path, Pattern, Stamp, members};
+use crate::object::{Digest, FieldSet, Json, Key, Kind, Managers, Path, Pattern, Stamp, members};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
@@ -39,6 +39,8 @@ pub struct Memo {
     pub is_hidden: bool,
     /// The resource version that we left, for a kind that has no status to move it on. Otherwise empty.
     pub version: String,
+    /// Deleting it may destroy more than itself.
+    pub holds_data: bool,
     /// It is meant to go away by itself, so its absence is no drift.
     pub expires: bool,
     /// The id of a lasting object that carries the same key. Empty if there is none.
@@ -143,6 +145,9 @@ impl Memo {
         {
             replicas().set(kept.to_mut(), count);
         }
+        // A claim that is pending now is bound later.
+        self.holds_data =
+            Kind::of(stored).data_held(Some(stored).filter(|it| it["status"]["phase"] != "Pending")).is_some();
         self.expires = expires(sent);
         self.fingerprint = secret.map(Key::fingerprint);
         self.summary = Summary::of(sent, ignored, key);

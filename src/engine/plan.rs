@@ -45,14 +45,6 @@ impl Engine {
             && tokio::time::timeout(grace, expected.wait_for(|it| it.anything || it.kinds.contains(kind))).await.is_ok()
     }
 
-    /// Whether deleting the object would destroy anything beyond itself.
-    pub async fn holds_data(&self, tracked: &Tracked) -> Result<bool, Problem> {
-        let kind = &tracked.id.kind;
-        let depends_on_object = kind.data_held(None).is_some() && kind.data_held(Some(&Json::Null)).is_none();
-        let live = if depends_on_object && !self.is_offline() { self.recall(tracked).await? } else { None };
-        Ok(kind.data_held(live.as_deref()).is_some())
-    }
-
     /// Validates a new object. If its name is taken by one that an update could bring into line, returns that one's uid.
     ///
     /// `replaces` says that the object of that name is known to be deleted first.
@@ -140,13 +132,6 @@ impl Engine {
                 )
             }
             Err(error) if !self.can_wait_for_apply(&error, desired).await => return Err(failed(&error, &live)),
-            // The server accepts this removal and ignores it.
-            _ if write.removed.contains(&Path::of(&["spec", "clusterIP"]))
-                && live["spec"]["clusterIP"] == "None"
-                && desired.object["spec"]["type"] != "ExternalName" =>
-            {
-                (vec![Path::of(&["spec", "clusterIP"])], "a headless Service cannot be given an address".to_owned())
-            }
             _ => return Ok(Verdict::Update),
         };
         match write.probe_replacement(&live).await {

@@ -50,7 +50,7 @@ pub async fn prepare(handle: &Handle<'_>, from: &Ingredients<'_>, live: &Json) -
     let recorded = from.memo.record.as_ref().map(|record| {
         // With the key lost, list items cannot be recognised, but fields still can.
         let key = from.memo.key(Some(live)).unwrap_or_else(|| from.stamp.key());
-        removal::dropped(record, &key, &body, live, &managers)
+        removal::dropped(record, &key, &body, live, &managers, from.memo.origin != Origin::Created)
     });
     let removals = recorded.unwrap_or_default();
     let drops_copy = handle.id.kind.is(SECRET) || from.memo.origin == Origin::Moved;
@@ -68,9 +68,7 @@ pub async fn prepare(handle: &Handle<'_>, from: &Ingredients<'_>, live: &Json) -
         || removals.iter().any(|path| removal::survives_apply(path, &managers));
 
     // Sending another's field back would make us its co-owner, and that writer's next apply a conflict.
-    let is_theirs =
-        |path: &Path| path.last_key().is_some() && !managers.we_own(path) && managers.at(path).next().is_some();
-    let theirs = left_alone.iter().flat_map(|pattern| pattern.find(live)).filter(is_theirs);
+    let theirs = left_alone.iter().flat_map(|pattern| pattern.find(live)).flat_map(|path| managers.foreign_parts(path));
     Path::remove_all(&theirs.filter_map(|path| counterpart(&body, live, &shape, &path)).collect_vec(), &mut body);
     from.stamp.put_on(&mut body);
     for precondition in ["uid", "resourceVersion"] {

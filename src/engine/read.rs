@@ -154,7 +154,7 @@ async fn fetch<'a>(cluster: &'a Cluster, tracked: &Tracked) -> Result<Option<(Ha
         Some(endpoint) => Some(endpoint),
         None => cluster.lookup(kind, version).await?.any_version(),
     };
-    let Some(endpoint) = endpoint else { return Ok(None) };
+    let endpoint = endpoint.ok_or(ApiError::Foreign(404))?;
     let error = match get(endpoint.clone()).await {
         Err::<_, ApiError>(error) if error.is_unserved() => error,
         outcome => return outcome,
@@ -173,8 +173,5 @@ async fn is_undefined(cluster: &Cluster, kind: &Kind, plural: &str) -> Result<bo
         return Ok(false);
     };
     let id = ObjectId { kind: definitions, namespace: None, name: format!("{plural}.{}", kind.group) };
-    match cluster.handle(endpoint, id).get().await {
-        Err(error) if error.is(|status| status.is_denied()) => Ok(true),
-        definition => Ok(definition?.is_none()),
-    }
+    Ok(cluster.handle(endpoint, id).get().await?.is_none())
 }

@@ -114,6 +114,17 @@ impl<'a> Write<'a> {
     }
 
     async fn send(&self, prepared: &Prepared, live: &Json) -> Result<Json, ApiError> {
+        // The server would accept this removal, and ignore it.
+        let address = Path::of(&["spec", "clusterIP"]);
+        if prepared.removals.contains(&address)
+            && live["spec"]["clusterIP"] == "None"
+            && prepared.merged["spec"]["type"] != "ExternalName"
+        {
+            return Err(ApiError::immutable(
+                &address.to_string(),
+                "a headless Service may not change into one with an address",
+            ));
+        }
         if !prepared.needs_edit {
             return Ok(self.handle.apply(&prepared.body, self.mode).await?.0);
         }

@@ -4,7 +4,7 @@ use super::compare::{covers, pair};
 use super::defaults::{UNORDERED, strip_neutral};
 use super::pattern::Selector;
 use super::placeholder::{KEPT, UNKNOWN, has_unknown};
-use super::{FieldSet, Fields, Json, Pattern, Step, items, members};
+use super::{FieldSet, Fields, Json, Path, Pattern, Step, items, members};
 
 /// Makes `wanted` agree with `live` in the places of `pattern`. What is new around such a place is sent as configured.
 pub fn ignored(pattern: &Pattern, wanted: &mut Json, live: &Json, shape: &FieldSet) {
@@ -29,19 +29,27 @@ fn carry_ignored(selectors: &[Selector], wanted: &mut Json, live: &Json, shape: 
                 }
             }
         }
+        (Json::Array(listed), Json::Array(stored)) if rest.is_empty() && matches!(selector, Selector::Where(..)) => {
+            let theirs = selector.select(live);
+            if !theirs.is_empty() {
+                listed.retain(|item| !selector.accepts(&Step::Index(0), Some(item)));
+            }
+            for (at, item) in
+                stored.iter().enumerate().filter(|(at, _)| theirs.iter().any(|(step, _)| *step == Step::Index(*at)))
+            {
+                listed.insert(at.min(listed.len()), item.clone());
+            }
+        }
         (Json::Array(listed), Json::Array(stored)) => {
-            let places = pair(listed, stored, shape.keys());
-            for (index, (item, at)) in listed.iter_mut().zip(&places).enumerate() {
+            let by_selector = match selector {
+                Selector::Where(field, _) => Some(std::slice::from_ref(field)),
+                _ => None,
+            };
+            let places = pair(listed, stored, shape.keys().or(by_selector));
+            for (index, (item, at)) in listed.iter_mut().zip(places).enumerate() {
                 if let Some(at) = at.filter(|_| selector.accepts(&Step::Index(index), Some(item))) {
                     carry_ignored(rest, item, &stored[at], shape.item(&stored[at]));
                 }
-            }
-            if rest.is_empty() && matches!(selector, Selector::Where(..)) {
-                let unlisted = selector
-                    .select(live)
-                    .into_iter()
-                    .filter(|(step, _)| !places.iter().flatten().any(|at| *step == Step::Index(*at)));
-                listed.extend(unlisted.map(|(_, item)| item.clone()));
             }
         }
         _ => {}
@@ -96,9 +104,10 @@ pub fn equivalents(wanted: &mut Json, live: &Json, shape: &FieldSet, name: &str)
             let (mut ours, mut theirs) = (wanted.clone(), live.clone());
             sort_unordered(&mut ours, name);
             sort_unordered(&mut theirs, name);
-            let has_ours = covers(&theirs, &ours);
+            let path = Path::of(&[name]);
+            let has_ours = covers(&theirs, &ours, &path);
             strip_neutral(&mut theirs, name);
-            if has_ours && covers(&ours, &theirs) && !live.is_null() {
+            if has_ours && covers(&ours, &theirs, &path) && !live.is_null() {
                 wanted.clone_from(live);
             }
         }
@@ -139,6 +148,18 @@ mod tests {
         }
         let hooks = json!([{"name": "a"}, {"name": "b", "ca": "injected"}, {"name": "new", "ca": "blank"}]);
         assert_eq!(wanted, json!({"hooks": hooks, "meta": {"notes": {"x": "theirs"}}}));
+    }
+
+    #[test]
+    fn an_ignored_item_stays_in_a_list_without_keys() {
+        let mut wanted = json!({"list": [{"key": "a"}, {"key": "b"}]});
+        ignored(
+            &"list[key=injected]".parse().unwrap(),
+            &mut wanted,
+            &json!({"list": [{"key": "injected"}, {"key": "a"}]}),
+            &FieldSet::default(),
+        );
+        assert_eq!(wanted, json!({"list": [{"key": "injected"}, {"key": "a"}, {"key": "b"}]}));
     }
 
     #[test]

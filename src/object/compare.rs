@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::defaults::FREE_FORM;
 use super::{Json, Path, items, members};
 
 pub fn scalar_text(value: &Json) -> Option<Cow<'_, str>> {
@@ -16,20 +17,35 @@ pub fn scalar_text(value: &Json) -> Option<Cow<'_, str>> {
     }
 }
 
-/// Whether `whole` has all that `part` has, in any spelling. Lists must match item for item.
-pub fn covers(whole: &Json, part: &Json) -> bool {
+/// Whether `whole` has all that `part` has, in any spelling that means the same at `path`. Lists match item for item.
+pub fn covers(whole: &Json, part: &Json, path: &Path) -> bool {
+    covers_in(whole, part, path.parent().last_key().unwrap_or_default(), path.last_key().unwrap_or_default())
+}
+
+fn covers_in(whole: &Json, part: &Json, parent: &str, name: &str) -> bool {
     match (whole, part) {
-        (Json::Object(_), Json::Object(_)) => members(part).all(|(key, value)| covers(&whole[key], value)),
+        (Json::Object(_), Json::Object(_)) => {
+            members(part).all(|(key, value)| covers_in(&whole[key], value, name, key))
+        }
         (Json::Array(whole), Json::Array(part)) => {
-            whole.len() == part.len() && whole.iter().zip(part).all(|(a, b)| covers(a, b))
+            whole.len() == part.len() && whole.iter().zip(part).all(|(a, b)| covers_in(a, b, parent, name))
         }
         (Json::Null, Json::Array(items)) => items.is_empty(),
-        (Json::Null, _) => part.is_null() || part == "",
-        _ => scalar_text(whole).zip(scalar_text(part)).is_some_and(|(a, b)| a == b || same_quantity(&a, &b)),
+        (Json::Null, _) => part.is_null() || part == "" && !FREE_FORM.contains(&parent),
+        _ => scalar_text(whole)
+            .zip(scalar_text(part))
+            .is_some_and(|(a, b)| a == b || holds_quantity(parent, name) && same_quantity(&a, &b)),
     }
 }
 
-/// `0.5` and `500m`. Without a unit on either side, `1.10` may be a version and is not `1.1`.
+fn holds_quantity(parent: &str, name: &str) -> bool {
+    matches!(name, "sizeLimit" | "divisor")
+        || matches!(
+            parent,
+            "limits" | "requests" | "hard" | "capacity" | "overhead" | "max" | "min" | "default" | "defaultRequest"
+        )
+}
+
 fn same_quantity(a: &str, b: &str) -> bool {
     const UNITS: [&str; 15] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "n", "u", "m", "k", "M", "G", "T", "P", "E"];
     const POWERS: [i32; 15] = [1, 2, 3, 4, 5, 6, -3, -2, -1, 1, 2, 3, 4, 5, 6];
@@ -39,31 +55,16 @@ fn same_quantity(a: &str, b: &str) -> bool {
             Some((text.strip_suffix(unit)?, base.powi(power)))
         });
         let (digits, factor) = unit.unwrap_or((text, 1.0));
-        Some((digits.parse::<f64>().ok()? * factor, unit.is_some()))
+        Some(digits.parse::<f64>().ok()? * factor)
     };
-    amount(a)
-        .zip(amount(b))
-        .is_some_and(|((a, a_unit), (b, b_unit))| (a_unit || b_unit) && (a - b).abs() <= a.abs() * 1e-14)
+    amount(a).zip(amount(b)).is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-14)
 }
 
 /// The places that should hold a quantity and do not. The server refuses them without saying where.
 pub fn malformed_quantities(object: &Json) -> Vec<Path> {
     fn search(value: &Json, path: &Path, quantity: &Regex, found: &mut Vec<Path>) {
-        let is_quantity = matches!(path.last_key(), Some("sizeLimit" | "divisor"))
-            || matches!(
-                path.parent().last_key(),
-                Some(
-                    "limits"
-                        | "requests"
-                        | "hard"
-                        | "capacity"
-                        | "overhead"
-                        | "max"
-                        | "min"
-                        | "default"
-                        | "defaultRequest"
-                )
-            );
+        let is_quantity =
+            holds_quantity(path.parent().last_key().unwrap_or_default(), path.last_key().unwrap_or_default());
         found.extend(value.as_str().filter(|text| is_quantity && !quantity.is_match(text)).map(|_| path.clone()));
         members(value).for_each(|(name, member)| search(member, &path.key(name), quantity, found));
         items(value).iter().enumerate().for_each(|(at, item)| search(item, &path.index(at), quantity, found));
@@ -86,12 +87,13 @@ pub fn item_key(item: &Json, keys: &[String]) -> String {
     keys.iter().map(part).join("\0")
 }
 
+pub fn is_named(list: &[Json]) -> bool {
+    list.iter().all(|item| item["name"].is_string()) && list.iter().map(|item| &item["name"]).all_unique()
+}
+
 /// For each of `wanted`, its place in `live`. A list without keys pairs by `name` if it can, and else by position.
 pub fn pair(wanted: &[Json], live: &[Json], keys: Option<&[String]>) -> Vec<Option<usize>> {
     let by_name = ["name".to_owned()];
-    let is_named = |list: &[Json]| {
-        list.iter().all(|item| item["name"].is_string()) && list.iter().map(|item| &item["name"]).all_unique()
-    };
     let Some(keys) = keys.or_else(|| (is_named(wanted) && is_named(live)).then_some(&by_name[..])) else {
         return (0..wanted.len()).map(|at| (at < live.len()).then_some(at)).collect();
     };
@@ -116,14 +118,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn spelling_is_no_difference() {
+    fn spelling_is_no_difference_unless_it_has_meaning() {
+        let covers = |whole: Json, part: Json| covers(&whole, &part, &Path::default());
         assert!(covers(
-            &json!({"cpu": "500m", "size": "1Gi", "n": 2, "more": 1}),
-            &json!({"cpu": 0.5, "size": "1024Mi", "n": "2", "e": ""})
+            json!({"limits": {"cpu": "500m", "memory": "1Gi"}, "n": 2, "more": 1}),
+            json!({"limits": {"cpu": 0.5, "memory": "1024Mi"}, "n": "2", "e": ""})
         ));
-        assert!(!covers(&json!("1.1"), &json!("1.10")));
-        assert!(!covers(&json!({}), &json!({"selector": {}})));
-        assert!(!covers(&json!([1, 2]), &json!([1])));
+        assert!(!covers(json!({"args": ["1Gi"]}), json!({"args": ["1024Mi"]})));
+        assert!(!covers(json!({"nodeSelector": {}}), json!({"nodeSelector": {"role": ""}})));
+        assert!(!covers(json!({}), json!({"selector": {}})));
+        assert!(!covers(json!([1, 2]), json!([1])));
     }
 
     #[test]

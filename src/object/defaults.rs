@@ -1,5 +1,7 @@
 //! Values that nobody chose. Only taking over an existing object needs these tables; convergence does not.
 
+use serde_json::json;
+
 use super::compare::scalar_text;
 use super::merge::counterpart;
 use super::{FieldSet, Json, Managers, Path, pod, text};
@@ -9,11 +11,17 @@ type Table = [(&'static [&'static str], &'static str, &'static str)];
 
 const PROBES: &[&str] = &["livenessProbe", "readinessProbe", "startupProbe"];
 const CONTAINERS: &[&str] = &["containers", "initContainers"];
+const CLAIM_TEMPLATES: &[&str] = &["volumeClaimTemplates"];
 const SPEC: &[&str] = &["spec"];
 
 /// What the API server fills in.
 const SERVER: &Table = &[
     (&[""], "type", "Opaque"),
+    (&[""], "reclaimPolicy", "Delete"),
+    (&[""], "volumeBindingMode", "Immediate"),
+    (CLAIM_TEMPLATES, "apiVersion", "v1"),
+    (CLAIM_TEMPLATES, "kind", "PersistentVolumeClaim"),
+    (SPEC, "parallelism", "1"),
     (SPEC, "replicas", "1"),
     (SPEC, "dnsPolicy", "ClusterFirst"),
     (SPEC, "restartPolicy", "Always"),
@@ -76,7 +84,8 @@ const NEUTRAL: &Table = &[
 
 /// What else it sends unasked. Some of these override a stricter setting.
 const UNASKED: &Table = &[
-    (SPEC, "automountServiceAccountToken", "true"),
+    (&["spec", ""], "automountServiceAccountToken", "true"),
+    (&[""], "allowVolumeExpansion", "true"),
     (SPEC, "shareProcessNamespace", "false"),
     (&["securityContext"], "allowPrivilegeEscalation", "true"),
     (&["securityContext"], "privileged", "false"),
@@ -199,8 +208,14 @@ fn strip_zeros(value: &mut Json) {
 }
 
 fn strip(value: &mut Json, name: &str, tables: &[&Table]) {
+    // The server takes no notice of these.
+    if CLAIM_TEMPLATES.contains(&name) {
+        Path::remove_all(&[Path::of(&["status"]), Path::of(&["metadata", "namespace"])], value);
+    }
     let derived = match name {
         _ if CONTAINERS.contains(&name) => Some(("imagePullPolicy", pull_policy(text(&value["image"])).into())),
+        "updateStrategy" => Some(("rollingUpdate", json!({"maxSurge": 0, "maxUnavailable": 1}))),
+        "spec" if value["parallelism"] == 1 => Some(("completions", 1.into())),
         "spec" => Some(("serviceAccount", value["serviceAccountName"].clone())),
         "ports" => Some(("targetPort", value["port"].clone())),
         _ => None::<(&str, Json)>,

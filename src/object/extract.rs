@@ -29,7 +29,7 @@ pub fn configuration(live: &Json) -> Json {
     let kind = Kind::of(live);
     let managers = Managers::of(live);
     let all = FieldSet::all(live);
-    let mut object = if all.is_leaf() {
+    let mut object = if !all.is_owned() {
         live.clone()
     } else {
         Authorship { managers: &managers }.keep(live, &all, &Path::default())

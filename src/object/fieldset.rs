@@ -26,6 +26,7 @@ impl FieldSet {
     }
 
     fn union(trees: Vec<&Json>) -> Self {
+        let owned = !trees.is_empty();
         let mut fields: HashMap<&str, Vec<&Json>> = HashMap::new();
         let mut listed: Vec<(Json, &Json)> = Vec::new();
         let mut keys = BTreeSet::new();
@@ -44,7 +45,7 @@ impl FieldSet {
         let mut items: HashMap<String, Vec<&Json>> = HashMap::new();
         listed.iter().for_each(|(key, child)| items.entry(item_key(key, &keys)).or_default().push(child));
         Self {
-            owned: true,
+            owned,
             fields: fields.into_iter().map(|(name, trees)| (name.to_owned(), Self::union(trees))).collect(),
             keys: (!items.is_empty()).then_some(keys),
             items: items.into_iter().map(|(key, trees)| (key, Self::union(trees))).collect(),
@@ -147,6 +148,22 @@ impl<'a> Managers<'a> {
 
     pub fn we_own(&self, path: &Path) -> bool {
         self.at(path).any(Manager::is_us)
+    }
+
+    /// The largest places at or below `path` that only others own.
+    pub fn foreign_parts(&self, path: Path) -> Vec<Path> {
+        let value = path.get(self.object).unwrap_or(&Json::Null);
+        let others_own = self.at(&path).any(|manager| !manager.is_us());
+        match (self.we_own(&path), others_own) {
+            (_, false) => Vec::new(),
+            (false, true) => vec![path],
+            (true, true) => {
+                let parts = members(value)
+                    .map(|(name, _)| path.key(name))
+                    .chain((0..items(value).len()).map(|at| path.index(at)));
+                parts.flat_map(|part| self.foreign_parts(part)).collect()
+            }
+        }
     }
 
     /// The manager with the most fields most likely made the object.

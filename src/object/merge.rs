@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::compare::pair;
+use super::compare::{is_named, pair};
 use super::{FieldSet, Json, Path, Step, items, members};
 
 pub fn overlay(live: &Json, wanted: &Json, shape: &FieldSet) -> Json {
-    match (live, wanted, shape.keys()) {
+    // With no owner to tell, a list of named items is taken to have keys, which spares those of others.
+    let by_name = (!shape.is_owned() && is_named(items(live)) && is_named(items(wanted))).then(|| ["name".to_owned()]);
+    match (live, wanted, shape.keys().or(by_name.as_ref().map(|keys| &keys[..]))) {
         (Json::Object(fields), Json::Object(_), _) if !shape.is_leaf() => {
             let mut merged = fields.clone();
             merged.extend(
@@ -85,6 +87,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn without_managed_fields_nothing_of_others_is_lost() {
+        let live = json!({"data": {"ours": "1", "theirs": "2"}, "env": [{"name": "THEIRS"}]});
+        let merged = overlay(&live, &json!({"data": {"ours": "3"}, "env": [{"name": "OURS"}]}), &FieldSet::all(&live));
+        assert_eq!(
+            merged,
+            json!({"data": {"ours": "3", "theirs": "2"}, "env": [{"name": "THEIRS"}, {"name": "OURS"}]})
+        );
+    }
 
     #[test]
     fn others_items_keep_their_place_and_atomic_values_are_replaced() {

@@ -7,6 +7,8 @@ const MAX_PARTS: usize = 100;
 /// As fine as stays within [`MAX_PARTS`], and at least each key of each top-level map.
 pub fn outline(object: &Json) -> Vec<(Path, &Json)> {
     let mut parts = divide(&divide(&[(Path::default(), object)]));
+    // These are filled in between plan and apply.
+    parts.retain(|(path, _)| !["name", "namespace"].iter().any(|field| *path == Path::of(&["metadata", field])));
     loop {
         let finer = divide(&parts);
         if finer.len() > MAX_PARTS || finer.iter().map(|(path, _)| path).eq(parts.iter().map(|(path, _)| path)) {

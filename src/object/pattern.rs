@@ -29,7 +29,7 @@ impl Selector {
             Self::Digits(number) => *step == Step::Index(*number) || *step == Step::Key(number.to_string()),
             Self::Any => true,
             Self::Where(field, wanted) => {
-                value.is_none_or(|item| scalar_text(&item[field]).is_some_and(|it| it == *wanted))
+                value.is_some_and(|item| scalar_text(&item[field]).is_some_and(|it| it == *wanted))
             }
         }
     }
@@ -64,6 +64,11 @@ impl Pattern {
             value = value.and_then(|parent| step.get(parent));
             selector.accepts(step, value)
         })
+    }
+
+    /// Whether the place `path` of `object` is or lies within a place that this stands for.
+    pub fn contains(&self, path: &Path, object: &Json) -> bool {
+        self.0.len() <= path.0.len() && self.overlaps(path, object)
     }
 
     /// The one place that this stands for, if it has no wildcard.

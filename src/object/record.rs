@@ -3,6 +3,7 @@
 //! A field has drifted only if it differs from what was stored then, so convergence needs no knowledge of defaults,
 //! spellings or admission.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
@@ -94,6 +95,16 @@ fn label(path: &Path) -> String {
     path.generalised()
 }
 
+/// Without the nulls that stand for ignored list items.
+fn unmasked(value: &Json) -> Cow<'_, Json> {
+    match value {
+        Json::Array(listed) if listed.iter().any(Json::is_null) => {
+            Cow::Owned(listed.iter().filter(|item| !item.is_null()).cloned().collect())
+        }
+        _ => Cow::Borrowed(value),
+    }
+}
+
 /// The position of each item of `list`, the value at `path`, by the digest of its key.
 pub fn positions(key: &Key, path: &Path, keys: &[String], list: &Json) -> HashMap<Digest, usize> {
     let label = label(path);
@@ -120,7 +131,7 @@ impl Record {
         report: &mut impl FnMut(&Places, Finding),
     ) {
         match self {
-            Self::Value(digests) if digests.stored() == key.digest(&label(&at.configured), live) => {
+            Self::Value(digests) if digests.stored() == key.digest(&label(&at.configured), &unmasked(live)) => {
                 report(at, Finding::Intact)
             }
             Self::Value(_) | Self::Empty(true) if live.is_null() => report(at, Finding::Removed),
@@ -160,13 +171,14 @@ impl Record {
     pub fn edits(&self, wanted: &Json, key: &Key) -> Vec<Path> {
         let mut found = Vec::new();
         self.edits_at(&Path::default(), wanted, key, &mut found);
+        found.sort();
         found.dedup();
         found
     }
 
     fn edits_at(&self, path: &Path, wanted: &Json, key: &Key, found: &mut Vec<Path>) {
         match (self, wanted) {
-            (Self::Value(digests), _) if digests.sent() == key.digest(&label(path), wanted) => {}
+            (Self::Value(digests), _) if digests.sent() == key.digest(&label(path), &unmasked(wanted)) => {}
             (Self::Empty(_), Json::Object(fields)) => found.extend(fields.keys().map(|name| path.key(name))),
             (Self::Fields(recorded), Json::Object(fields)) => {
                 for (name, field) in recorded {
@@ -186,7 +198,8 @@ impl Record {
                             order.insert(item.index, index);
                             item.record.edits_at(&path.index(index), &wanted[index], key, found);
                         }
-                        None => found.push(path.index(item.index)),
+                        // Its old position may be another item's by now.
+                        None => found.push(path.clone()),
                     }
                 }
                 found.extend(
@@ -230,8 +243,8 @@ impl Recorder<'_> {
             // An empty list with keys claims nothing.
             (Json::Array(listed), None) if listed.is_empty() && !shape.is_owned() => return None,
             _ => {
-                let stored = if self.basis == Basis::Applied || covers(stored, sent) { stored } else { sent };
-                Record::Value(Digests::new(self.key, &label(path), sent, stored))
+                let stored = if self.basis == Basis::Applied || covers(stored, sent, path) { stored } else { sent };
+                Record::Value(Digests::new(self.key, &label(path), &unmasked(sent), &unmasked(stored)))
             }
         })
     }

@@ -8,8 +8,15 @@ use super::record::{Record, positions};
 use super::{Json, Key, MANAGER, Manager, Managers, Path, items, members, pod, text};
 
 /// The places in `live` that `record` configured and `wanted` no longer does.
-pub fn dropped(record: &Record, key: &Key, wanted: &Json, live: &Json, managers: &Managers) -> Vec<Path> {
-    let mut search = Search { key, managers, found: Vec::new() };
+pub fn dropped(
+    record: &Record,
+    key: &Key,
+    wanted: &Json,
+    live: &Json,
+    managers: &Managers,
+    is_inherited: bool,
+) -> Vec<Path> {
+    let mut search = Search { key, managers, is_inherited, found: Vec::new() };
     search.within(record, wanted, live, &Path::default());
     search.found
 }
@@ -51,6 +58,8 @@ pub fn stale_derivations(merged: &Json, is_wanted: impl Fn(&Path) -> bool, live:
 struct Search<'a> {
     key: &'a Key,
     managers: &'a Managers<'a>,
+    /// Another tool made the object, and owns the defaults that it got then.
+    is_inherited: bool,
     found: Vec<Path>,
 }
 
@@ -94,8 +103,11 @@ impl Search<'_> {
             self.found[start..].iter().filter(|it| it.0.len() == path.0.len() + 1).filter_map(Path::last_key).collect();
         let is_free_form = path.last_key().is_some_and(|name| FREE_FORM.contains(&name));
         let stays = |name: &String| {
-            let is_others =
-                || self.managers.at(&path.key(name)).any(|it| !it.is_predecessor() && !self.managers.is_creator(it));
+            let is_others = || {
+                self.managers
+                    .at(&path.key(name))
+                    .any(|it| !it.is_predecessor() && !(self.is_inherited && self.managers.is_creator(it)))
+            };
             !taken.contains(name.as_str())
                 && (is_free_form || is_others() || ours.contains(name) && live[name].is_object())
         };

@@ -125,16 +125,7 @@ impl Adapter for Manifest {
             Desired { is_hidden: false, .. } => Parts::Shown,
             Desired { object, .. } if has_unknown(object) => Parts::Unknown,
             Desired { object, .. } => {
-                // These are filled in between plan and apply.
-                let is_placed =
-                    |path: &Path| ["name", "namespace"].iter().any(|field| *path == Path::of(&["metadata", field]));
-                Parts::Known(
-                    outline(object)
-                        .into_iter()
-                        .filter(|(path, _)| !is_placed(path))
-                        .map(|(path, value)| (path.to_string(), path, value))
-                        .collect(),
-                )
+                Parts::Known(outline(object).into_iter().map(|(path, value)| (path.to_string(), path, value)).collect())
             }
         }
     }

@@ -1,6 +1,6 @@
 //! `kube_secret`: the arguments of `kubernetes_secret_v1`, and `string_data`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use super::arguments::{drifted, invalid};
@@ -35,14 +35,25 @@ pub struct Secret;
 /// The keys and values that the argument `name` supplies. None if it is unknown.
 fn entries<'a>(inputs: &'a Inputs, name: &str) -> Option<Vec<(&'a str, Json)>> {
     let Inputs { arguments, prior, private, withheld } = inputs;
-    let earlier = private.sources.get(name).map_or(&[][..], Vec::as_slice);
+    let keys_of = |name: &str| private.sources.get(name).into_iter().flatten().map(String::as_str);
+    let earlier: BTreeSet<&str> = keys_of(name).collect();
     if withheld.contains(name) {
-        return Some(earlier.iter().map(|key| (key.as_str(), KEPT.into())).collect());
+        // An argument that is new may be another under a new name.
+        let is_heir = earlier.is_empty()
+            && withheld.iter().find(|it| !private.sources.contains_key(*it)).is_some_and(|first| first == name);
+        let left = MAPS
+            .into_iter()
+            .filter(|(other, _)| is_heir && arguments.get(other).is_null() && !withheld.contains(*other));
+        let is_given = |key: &&str| MAPS.iter().any(|(other, _)| !arguments.get(other).get(key).is_null());
+        let keys = earlier.into_iter().chain(left.flat_map(|(other, _)| keys_of(other)));
+        return Some(keys.filter(|key| !is_given(key)).map(|key| (key, KEPT.into())).collect());
     }
-    let has_drifted =
-        |path: Path| path == annotation_path(OWNER) || earlier.iter().any(|key| path == Path::of(&["data", key]));
+    let has_drifted = |path: Path| {
+        path == annotation_path(OWNER)
+            || path.parent() == Path::of(&["data"]) && path.last_key().is_some_and(|key| earlier.contains(key))
+    };
     let is_pinned = is_pinned(arguments, prior, name) && !drifted(prior, "").into_iter().any(has_drifted);
-    let was_ours = |key: &str| earlier.iter().any(|it| it == key);
+    let was_ours = |key: &str| earlier.contains(key);
     let entry = |(key, value): (&'a str, &Value)| match value {
         // The refresh blanks a stored value that has drifted. If it is still blank, `lifecycle.ignore_changes` accepts that.
         Value::Null => {
@@ -139,6 +150,14 @@ impl Adapter for Secret {
                 Parts::Known(members(data).map(|(key, value)| (key.clone(), Path::of(&["data", key]), value)).collect())
             }
         }
+    }
+
+    fn blank_parts<'a>(&self, arguments: &'a Value) -> Vec<&'a str> {
+        MAPS.iter()
+            .flat_map(|(name, _)| arguments.get(name).entries())
+            .filter(|(_, value)| value.is_null())
+            .map(|(key, _)| key)
+            .collect()
     }
 
     fn locate(&self, arguments: &Value, path: &Path) -> Vec<Step> {

@@ -26,14 +26,20 @@ impl Witness {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(digest(marks)).or_default().extend(set);
     }
 
-    /// In doubt an argument counts as withheld, which removes nothing.
-    pub fn withheld(&self, block: &Block, marks: &[&Value], config: &Value) -> BTreeSet<String> {
+    /// In doubt an argument that `was_in_use` counts as withheld, which removes nothing.
+    pub fn withheld(
+        &self,
+        block: &Block,
+        marks: &[&Value],
+        config: &Value,
+        was_in_use: impl Fn(&str) -> bool,
+    ) -> BTreeSet<String> {
         let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&digest(marks)).cloned();
-        let was_set = |name: &&str| seen.as_ref().is_none_or(|set| set.contains(*name));
+        let is_set = |name: &&str| seen.as_ref().map_or_else(|| was_in_use(name), |set| set.contains(*name));
         block
             .names(Role::WriteOnly)
             .filter(|name| config.get(name).is_null())
-            .filter(was_set)
+            .filter(is_set)
             .map(str::to_owned)
             .collect()
     }

@@ -121,13 +121,6 @@ impl Bundle {
                 &options,
             )
             .await?;
-        let is_withheld = |tracked: &Tracked| tracked.memo.is_hidden && !intent.withheld.is_empty();
-        let leaving = progress
-            .inventory
-            .iter()
-            .filter(|(name, it)| !members.contains_key(*name) && !is_withheld(it))
-            .map(|(name, _)| name.clone())
-            .collect_vec();
         let staying = members.keys().cloned().collect();
         let mut due = members
             .into_iter()
@@ -144,11 +137,13 @@ impl Bundle {
         }
         let waits_for_all = prior.get("unfinished").is_true() || prior.get("wait") != state.get("wait");
 
-        for (stage, members) in by_stage(due, |(_, member)| member.id().kind.stage()) {
+        for (stage, mut members) in by_stage(due, |(_, member)| member.id().kind.stage()) {
             // A webhook whose server was not installed could block the whole cluster.
             if progress.has_failed && stage == Stage::Admission {
                 break;
             }
+            // Nor is a working object deleted for a successor that may now fail.
+            members.retain(|(name, _)| !(progress.has_failed && intent.replaces.contains(name)));
             log::info!("applying {} objects of the stage {stage:?}", members.len());
             self.write_stage(
                 members,
@@ -180,7 +175,7 @@ impl Bundle {
             .await;
         }
         if !progress.has_failed {
-            self.remove(leaving, &options, &mut progress).await;
+            self.remove(intent.removes.into_iter().collect(), &options, &mut progress).await;
         }
         Ok(conclude(&mut state, &prior, owner, progress))
     }
@@ -281,10 +276,13 @@ impl Bundle {
     ) {
         let jobs = names.iter().filter_map(|name| {
             let (tracked, stored) = (progress.inventory.get(name)?, progress.written.remove(name));
-            Some(async move { self.engine.wait(tracked, stored, &options.goals(&tracked.id), deadline).await })
+            Some(async move { (name, self.engine.wait(tracked, stored, &options.goals(&tracked.id), deadline).await) })
         });
-        for waited in concurrently(jobs.collect_vec()).await {
-            progress.check(waited);
+        for (name, waited) in concurrently(jobs.collect_vec()).await {
+            // A Job that goes after failing has not done its work.
+            if progress.check(waited).is_none() {
+                progress.inventory.entry(name.clone()).and_modify(|it| it.memo.expires = false);
+            }
         }
     }
 }

@@ -44,6 +44,7 @@ struct Intent {
     withheld: BTreeSet<String>,
     writes: BTreeSet<String>,
     replaces: BTreeSet<String>,
+    removes: BTreeSet<String>,
     inherits: Inheritance,
 }
 
@@ -113,11 +114,6 @@ async fn concurrently<T>(jobs: impl IntoIterator<Item = impl Future<Output = T>>
     futures::stream::iter(jobs).buffer_unordered(CONCURRENCY).collect().await
 }
 
-/// What tells one bundle from another before it is planned.
-fn marks(config: &Value) -> [&Value; 2] {
-    [config.get("manifests"), config.get("namespace")]
-}
-
 #[async_trait]
 impl Resource for Bundle {
     fn schema(&self) -> &Schema {
@@ -125,7 +121,7 @@ impl Resource for Bundle {
     }
 
     fn validate(&self, config: &Value, diagnostics: &Diagnostics) {
-        self.witness.observe(&self.schema.block, &marks(config), config);
+        self.witness.observe(&self.schema.block, &[config.get("manifests")], config);
         diagnostics.check(arguments::options(config));
         diagnostics.check(input::check_namespace(config));
         // The plan that follows reads the input itself, unless it is unchanged.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::members::{self, Member};
-use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, marks, member_drift};
+use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, member_drift};
 use crate::engine::{Desired, Notes, Options, Tracked, Verdict};
 use crate::object::kinds::{CRD, NAMESPACE};
 use crate::object::{ObjectId, Path, Problem};
@@ -56,10 +56,10 @@ impl Bundle {
             return Ok(instance);
         }
 
-        let withheld = self.witness.withheld(&self.schema.block, &marks(&config), &config);
+        let has_hidden = inventory.values().any(|it| it.memo.is_hidden);
+        let withheld = self.witness.withheld(&self.schema.block, &[config.get("manifests")], &config, |_| has_hidden);
         let members = members::parse(&config)?;
-        // Only a write-only input that validation has seen may be missing here.
-        if prior.is_null() || withheld.is_empty() || !inventory.values().any(|it| it.memo.is_hidden) {
+        if withheld.is_empty() {
             members::check_not_empty(&members)?;
         }
         let scopes = members::scopes(&self.engine, &members, &inventory).await?;
@@ -87,7 +87,8 @@ impl Bundle {
         let mut actions = self.judge_all(members, &inventory, &context).await?;
         if is_inventory_certain {
             for (name, tracked) in inventory.iter().filter(|(name, _)| !actions.contains_key(*name)).collect_vec() {
-                let is_withheld = tracked.memo.is_hidden && !withheld.is_empty();
+                // An input that is new and withheld may hold any object.
+                let is_withheld = !withheld.is_empty() && (tracked.memo.is_hidden || !has_hidden);
                 actions.insert(name.clone(), if is_withheld { Action::Keep } else { Action::Remove });
             }
             let is_staying = |(_, action): &(&String, &Action)| !matches!(action, Action::Remove);
@@ -113,12 +114,13 @@ impl Bundle {
             withheld,
             writes: changes(|it| matches!(it, Action::Update(_))),
             replaces: changes(|it| matches!(it, Action::Replace(_))),
+            removes: changes(|it| matches!(it, Action::Remove)),
             inherits,
         };
         let is_idle = is_complete && actions.values().all(|it| matches!(it, Action::Keep));
         if !is_idle || has_drift && intent.withheld.is_empty() {
             planned.set("drift", cleared_drift(prior, config.is_wholly_known() && !self.engine.is_offline()));
-            self.plan_attributes(&mut planned, &actions, &inventory, is_complete).await?;
+            plan_attributes(&mut planned, &actions, &inventory, is_complete);
         }
         inventory.values().for_each(|tracked| self.engine.forget(&tracked.id));
         if planned == *prior {
@@ -189,47 +191,45 @@ impl Bundle {
             Verdict::Replace { reason, .. } => Action::Replace(reason),
         })
     }
+}
 
-    async fn plan_attributes(
-        &self,
-        planned: &mut Value,
-        actions: &BTreeMap<String, Action>,
-        inventory: &BTreeMap<String, Tracked>,
-        is_complete: bool,
-    ) -> Result<(), Problem> {
-        let staying = || actions.iter().filter(|(_, action)| !matches!(action, Action::Remove));
-        let map = |attribute: &str, is_new: fn(&Action) -> bool| {
-            let entry = |(name, action): (&String, &Action)| {
-                (name.clone(), if is_new(action) { Value::Unknown } else { planned.get(attribute).get(name).clone() })
-            };
-            if is_complete { staying().map(entry).collect() } else { Value::Unknown }
+fn plan_attributes(
+    planned: &mut Value,
+    actions: &BTreeMap<String, Action>,
+    inventory: &BTreeMap<String, Tracked>,
+    is_complete: bool,
+) {
+    let staying = || actions.iter().filter(|(_, action)| !matches!(action, Action::Remove));
+    let map = |attribute: &str, is_new: fn(&Action) -> bool| {
+        let entry = |(name, action): (&String, &Action)| {
+            (name.clone(), if is_new(action) { Value::Unknown } else { planned.get(attribute).get(name).clone() })
         };
-        let objects = map("objects", |it| !matches!(it, Action::Keep | Action::Update(None)));
-        let uids = map("uids", |it| matches!(it, Action::Add | Action::Replace(_)));
-        if objects != *planned.get("objects") {
-            planned.set("revision", Value::Unknown);
-        }
-        planned.set("objects", objects);
-        planned.set("uids", uids);
+        if is_complete { staying().map(entry).collect() } else { Value::Unknown }
+    };
+    let objects = map("objects", |it| !matches!(it, Action::Keep | Action::Update(None)));
+    let uids = map("uids", |it| matches!(it, Action::Add | Action::Replace(_)));
+    if objects != *planned.get("objects") {
+        planned.set("revision", Value::Unknown);
+    }
+    planned.set("objects", objects);
+    planned.set("uids", uids);
 
-        // This is known even when the input is not. If the second plan, at apply, finds more to discard than the user
-        // has seen, the two differ and Terraform stops before anything is deleted.
-        let mut discards = BTreeMap::new();
-        for (name, _) in actions.iter().filter(|(_, action)| matches!(action, Action::Remove | Action::Replace(_))) {
-            let tracked = &inventory[name];
-            if self.engine.holds_data(tracked).await? {
-                discards.insert(name.clone(), tracked.uid.as_str().into());
-            }
+    // This is known even when the input is not. If the second plan, at apply, finds more to discard than the user
+    // has seen, the two differ and Terraform stops before anything is deleted.
+    let mut discards = BTreeMap::new();
+    for (name, _) in actions.iter().filter(|(_, action)| matches!(action, Action::Remove | Action::Replace(_))) {
+        let tracked = &inventory[name];
+        if tracked.memo.holds_data || tracked.memo.record.is_none() {
+            discards.insert(name.clone(), tracked.uid.as_str().into());
         }
-        if !discards.is_empty() || planned.get("discards").is_null() {
-            planned.set("discards", if discards.is_empty() { empty_map() } else { Value::Map(discards) });
+    }
+    if !discards.is_empty() || planned.get("discards").is_null() {
+        planned.set("discards", if discards.is_empty() { empty_map() } else { Value::Map(discards) });
+    }
+    for name in ["id", "owner"] {
+        if planned.get(name).is_null() {
+            planned.set(name, Value::Unknown);
         }
-        for name in ["id", "owner"] {
-            if planned.get(name).is_null() {
-                planned.set(name, Value::Unknown);
-            }
-        }
-        Ok(())
     }
 }
 

@@ -97,7 +97,7 @@ impl<A: Adapter> Single<A> {
             let token = state.get(attribute).get(&name).as_str().map_or_else(|| key.token(&name, value), str::to_owned);
             tokens.insert(name, token.into());
         }
-        state.set(attribute, Value::Map(tokens));
+        state.set(attribute, self.with_blank_parts(Value::Map(tokens), inputs.arguments));
     }
 }
 

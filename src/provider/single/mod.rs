@@ -48,6 +48,10 @@ pub trait Adapter: Send + Sync + 'static {
     fn parts<'a>(&self, _desired: &'a Desired) -> Parts<'a> {
         Parts::Shown
     }
+    /// Parts that are named and have no value. They are listed as null, since an unknown one may turn out so.
+    fn blank_parts<'a>(&self, _arguments: &'a Value) -> Vec<&'a str> {
+        Vec::new()
+    }
     /// Where an API path is among the arguments, as far as it can be followed.
     fn locate(&self, arguments: &Value, path: &Path) -> Vec<Step>;
     /// Writes a drifted scalar into the arguments, if it has a place there. A Secret's values come as None.

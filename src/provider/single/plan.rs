@@ -60,14 +60,12 @@ impl<A: Adapter> Single<A> {
         planned.set("drift", empty_map());
         planned.set("unfinished", false);
         if let Some(attribute) = A::PARTS {
-            planned.set(
-                attribute,
-                match self.adapter.parts(&desired) {
-                    Parts::Shown => Value::Null,
-                    Parts::Unknown => Value::Unknown,
-                    Parts::Known(parts) => parts.into_iter().map(|(name, ..)| (name, Value::Unknown)).collect(),
-                },
-            );
+            let parts = match self.adapter.parts(&desired) {
+                Parts::Shown => Value::Null,
+                Parts::Unknown => Value::Unknown,
+                Parts::Known(parts) => parts.into_iter().map(|(name, ..)| (name, Value::Unknown)).collect(),
+            };
+            planned.set(attribute, self.with_blank_parts(parts, &planned));
         }
         Ok(Instance {
             state: planned,
@@ -104,7 +102,9 @@ impl<A: Adapter> Single<A> {
             return Ok(instance.into());
         }
 
-        let withheld = self.witness.withheld(&self.schema.block, &marks(&config), &config);
+        let withheld = self
+            .witness
+            .withheld(&self.schema.block, &marks(&config), &config, |name| private.sources.contains_key(name));
         let inputs = Inputs { arguments: &config, prior, private: &private, withheld: &withheld };
         let (mut writes, mut replace) = (false, Vec::new());
         if let Some(mut desired) = self.adapter.desired(&inputs)? {
@@ -131,7 +131,8 @@ impl<A: Adapter> Single<A> {
                 self.plan_write(&mut planned, tracked, content_differs);
             }
             if let Some(attribute) = A::PARTS {
-                planned.set(attribute, self.plan_parts(&change, prior.get(attribute), &private, writes));
+                let parts = self.plan_parts(&change, prior.get(attribute), &private, writes);
+                planned.set(attribute, self.with_blank_parts(parts, &config));
             }
             if let Some(Verdict::Replace { fields, reason }) = verdict {
                 let detail = format!("It is deleted and created again: {reason}.");
@@ -183,6 +184,16 @@ impl<A: Adapter> Single<A> {
         }
     }
 
+    pub(super) fn with_blank_parts(&self, mut parts: Value, arguments: &Value) -> Value {
+        if let Value::Map(entries) = &mut parts {
+            entries.retain(|_, token| !token.is_null());
+            for name in self.adapter.blank_parts(arguments) {
+                entries.entry(name.to_owned()).or_default();
+            }
+        }
+        parts
+    }
+
     /// Each part that changes is unknown, which is what makes the plan list it.
     fn plan_parts(&self, change: &Comparison, prior: &Value, private: &Private, writes: bool) -> Value {
         let (parts, key) = match (self.adapter.parts(&change.desired), &change.key) {
@@ -205,11 +216,11 @@ impl<A: Adapter> Single<A> {
 
 /// The keys that an import found and that no argument has supplied. They stay on the object.
 pub fn not_ours(prior: &Value, private: &Private, desired: &Desired) -> BTreeMap<String, Value> {
-    let is_supplied =
-        |name: &str| desired.released.is_empty() && private.sources.values().flatten().any(|key| key == name);
+    let supplied: BTreeSet<&str> =
+        private.sources.values().flatten().filter(|_| desired.released.is_empty()).map(String::as_str).collect();
     prior
         .entries()
-        .filter(|(name, token)| token.as_str() == Some(AS_FOUND) && !is_supplied(name))
+        .filter(|(name, token)| token.as_str() == Some(AS_FOUND) && !supplied.contains(name))
         .map(|(name, token)| (name.to_owned(), token.clone()))
         .collect()
 }

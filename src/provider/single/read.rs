@@ -79,7 +79,7 @@ impl<A: Adapter> Single<A> {
             // the sensitive mark of the right one, so only what provably lands in its place is kept.
             let object = self.stated(&mirrored, private).map(|it| it.object).unwrap_or_default();
             let has_landed = |it: &&Drift| match (it.path.get(&object), &it.live) {
-                (Some(value), Some(live)) => covers(value, live) && covers(live, value),
+                (Some(value), Some(live)) => covers(value, live, &it.path) && covers(live, value, &it.path),
                 (value, _) => value.is_some_and(|value| value == KEPT),
             };
             let count = candidates.len();
