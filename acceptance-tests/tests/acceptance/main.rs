@@ -27,6 +27,7 @@ mod reading;
 mod released_state;
 mod requests;
 mod running;
+mod secret_keys;
 mod stories;
 mod waits;
 mod yaml;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
     reading::register(&mut suite);
     released_state::register(&mut suite);
     requests::register(&mut suite);
+    secret_keys::register(&mut suite);
     stories::register(&mut suite);
     waits::register(&mut suite);
     yaml::register(&mut suite);
