@@ -314,9 +314,10 @@ impl proto::provider_server::Provider for Service {
         });
         Ok(Response::new(match result {
             Ok(result) => proto::FunctionReply { result, error: None },
-            Err(error) => {
-                proto::FunctionReply { result: None, error: Some(proto::function_reply::Error { text: error.detail }) }
-            }
+            Err(error) => proto::FunctionReply {
+                result: None,
+                error: Some(proto::function_reply::Error { text: error.detail.trim_end_matches('.').to_owned() }),
+            },
         }))
     }
 }

@@ -22,7 +22,13 @@ pub fn documents(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
         anchors: HashMap::new(),
         allowance: MIN_ALIAS_BYTES.max(text.len() * ALIAS_FACTOR),
     };
-    builder.stream().map_err(|problem| problem.at(builder.at))
+    builder.stream().map_err(|mut problem| {
+        // Text copied from a web page has these, and they look like spaces.
+        if text.lines().skip(builder.at.line.saturating_sub(2)).take(2).any(|line| line.contains('\u{a0}')) {
+            problem.detail += " It holds a non-breaking space, which YAML does not take for a space.";
+        }
+        problem.at(builder.at)
+    })
 }
 
 struct Builder<'a> {
