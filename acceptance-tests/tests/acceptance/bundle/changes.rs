@@ -1,6 +1,6 @@
 //! What a bundle's plan says about a change, and what its apply writes.
 
-use acceptance_tests::{Action, Cli, Kind, Scenario, Suite};
+use acceptance_tests::{Action, Cli, Kind, Running, Scenario, Suite};
 use serde_json::{Value, json};
 
 use super::{ADDRESS, configure, inventory, resource, take_writes, write_documents};
@@ -76,7 +76,7 @@ fn data_is_deleted_only_if_the_plan_named_it(cli: Cli) {
     let late = "resource \"terraform_data\" \"late\" { input = file(\"app.yaml\") }\n";
     scenario.configure(&(resource("manifests = terraform_data.late.output") + late));
     // Only Terraform's own check of the second plan can stop this, and it blames the provider.
-    let stopped = acceptance_tests::Running::start(&mut scenario.command(&["apply", "-auto-approve"])).finish();
+    let stopped = Running::start(&mut scenario.command(&["apply", "-auto-approve"])).finish();
     stopped.failed().errors().says("/first");
     assert!(scenario.find(Kind::of(&first), "first").is_some());
 

@@ -107,7 +107,7 @@ fn a_terminating_namespace_is_made_again(cli: Cli) {
     scenario.delete(Kind::NAMESPACE, &home);
     let meanwhile = scenario.run(&["plan"]);
     scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": null}}));
-    meanwhile.says("being deleted").never_says("Keep it as it is");
+    meanwhile.says("being deleted").says("run again");
 
     eventually("the namespace is gone", || scenario.find(Kind::NAMESPACE, &home).is_none());
     scenario.apply();

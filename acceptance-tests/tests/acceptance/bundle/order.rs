@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use acceptance_tests::{Cli, Fault, Kind, Scenario, Suite, eventually};
+use acceptance_tests::{Cli, Fault, Kind, Scenario, Suite, canary, eventually};
 use serde_json::{Value, json};
 
 use super::{configure, inventory, take_writes};
@@ -56,7 +56,7 @@ fn an_application_is_applied_in_order_and_deleted_in_reverse(cli: Cli) {
     plan.says(&format!("Deployment.apps/{home}/web")).says(&format!("/{home}/first"));
     assert!(plan.provider_log.contains("applying"), "no progress in:\n{}", plan.provider_log);
     assert_eq!(stages_written(), [0, 0, 1, 1, 2, 3, 4]);
-    assert_eq!(acceptance_tests::canary::find(&scenario.state_text()), None);
+    assert_eq!(canary::find(&scenario.state_text()), None);
 
     scenario.destroy();
     assert_eq!(stages_written(), [4, 3, 2, 1, 1, 0, 0]);

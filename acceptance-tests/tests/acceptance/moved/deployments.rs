@@ -95,7 +95,7 @@ fn an_edit_made_with_the_move_is_applied(cli: Cli) {
     let body = edited(&edited(SMALL, r#"working_dir = "/tmp""#, ""), "replicas = 1", "replicas = 2");
     let web = [Move::new("web", "kubernetes_deployment_v1", "kube_deployment", SMALL).rewritten(&body)];
     apply_with_peer(&scenario, &web);
-    switch(&scenario, &web).says(r#"- working_dir = "/tmp""#).says(r#""1" -> "2""#);
+    switch(&scenario, &web).says(r#"- working_dir = "/tmp""#).says(r#"replicas = "2""#);
     let live = scenario.get(Kind::DEPLOYMENT, "web");
     assert_eq!((&live["spec"]["replicas"], &container_of(&live)["workingDir"]), (&json!(2), &Value::Null));
 

@@ -178,7 +178,8 @@ fn an_ignored_list_item_keeps_its_meaning(cli: Cli) {
 fn many_kubectl_manifests_become_one_bundle(cli: Cli) {
     let scenario = with_peer(cli, "kubectl");
     let file = |objects: [Value; 2]| objects.map(|object| format!("---\n{object}\n")).concat();
-    scenario.write("app.yaml", file([with_extras(deployment()), secret("locker", json!({"pin": "CANARY-pin"}))]));
+    // No canary yet: the peer logs the Secrets that it refreshes.
+    scenario.write("app.yaml", file([with_extras(deployment()), secret("locker", json!({"pin": "first-pin"}))]));
     let each = r#"for_each           = provider::kube::decode(file("app.yaml"))
                   yaml_body          = provider::kube::encode(each.value)
                   override_namespace = local.namespace"#;
@@ -198,7 +199,7 @@ fn many_kubectl_manifests_become_one_bundle(cli: Cli) {
     );
     scenario.apply();
     running.check(&scenario);
-    assert_eq!(canary::find(&scenario.get(Kind::SECRET, "locker")["metadata"].to_string()), None);
+    assert!(!scenario.get(Kind::SECRET, "locker")["metadata"].to_string().contains("first-pin"));
 
     scenario.write("app.yaml", file([deployment(), secret("locker", json!({"word": "CANARY-word"}))]));
     scenario.apply();

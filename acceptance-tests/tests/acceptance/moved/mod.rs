@@ -3,6 +3,7 @@
 mod deployments;
 mod manifests;
 mod secrets;
+mod stateful_sets;
 
 use acceptance_tests::{Action, Cli, Plan, Running, Scenario, Suite, hcl};
 
@@ -10,6 +11,7 @@ pub fn register(suite: &mut Suite) {
     deployments::register(suite);
     manifests::register(suite);
     secrets::register(suite);
+    stateful_sets::register(suite);
 }
 
 /// A scenario that also has the peer `kubernetes` or `kubectl`.
