@@ -13,9 +13,9 @@ use std::{
     thread,
 };
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 
-use crate::{Cli, Input, Variant};
+use crate::{Cli, Input, Variant, older_clis::TooOld};
 
 thread_local! {
     /// While a test runs on this thread: its last panic, kept for the closing report and not printed among other tests.
@@ -30,11 +30,15 @@ pub struct Suite {
 impl Suite {
     /// Adds a test that always runs.
     pub fn add(&mut self, name: impl Into<String>, test: impl FnOnce() + Send + 'static) {
-        self.trials.push(Trial::test(name, || {
+        self.trials.push(Trial::ignorable_test(name, || {
             LAST_PANIC.set(Some(String::new()));
             let outcome = panic::catch_unwind(AssertUnwindSafe(test));
             let report = LAST_PANIC.take().unwrap_or_default();
-            outcome.map_err(|_| report.into())
+            match outcome.map_err(|panic| panic.downcast::<TooOld>()) {
+                Ok(()) => Ok(Completion::Completed),
+                Err(Ok(too_old)) => Ok(Completion::ignored_with(too_old.0)),
+                Err(Err(_)) => Err(report.into()),
+            }
         }));
     }
 

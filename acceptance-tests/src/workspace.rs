@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Cli, Output, Plan, Running, canary, hcl,
+    Cli, Output, Plan, Running, canary, hcl, older_clis,
     tools::{self, PROVIDER_NAME, PROVIDER_SOURCE},
 };
 
@@ -124,6 +124,7 @@ impl Workspace {
 
     /// Starts the CLI in the background. Hand the result to [`Workspace::finish`].
     pub fn start(&self, arguments: &[&str]) -> Running {
+        older_clis::leave_out_if_too_old(self, arguments);
         self.write(LOG, "");
         let mut command = self.command(arguments);
         // Collecting garbage is a large part of so short a run.
@@ -135,7 +136,10 @@ impl Workspace {
     pub fn finish(&self, running: Running) -> Output {
         let mut output = running.finish();
         let log = self.read(LOG);
-        let ours = log.lines().filter(|line| line.contains(&format!("provider.{PROVIDER_NAME}")));
+        // The peers' names start as ours does.
+        let is_ours =
+            |line: &&str| [':', '_'].iter().any(|end| line.contains(&format!("provider.{PROVIDER_NAME}{end}")));
+        let ours = log.lines().filter(is_ours);
         output.provider_log = ours.collect::<Vec<_>>().join("\n");
         assert_eq!(canary::find(&output.text), None, "a secret was printed by {output}");
         assert_eq!(canary::find(&output.provider_log), None, "a secret was logged by {output}");

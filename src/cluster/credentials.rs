@@ -6,10 +6,15 @@ use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use k8s_openapi::jiff::Timestamp;
+use kube::client::ConfigExt;
 use kube::config::ExecConfig;
 use serde::Deserialize;
 use tokio::sync::Mutex;
+use tower::{BoxError, ServiceBuilder};
 
 use super::ApiError;
 
@@ -95,9 +100,27 @@ impl Credentials {
             }
             expires = issued.expiration_timestamp.and_then(|at| at.parse::<Timestamp>().ok()).map(SystemTime::from);
         }
-        let client = kube::Client::try_from(config).map_err(|error| describe(&error))?;
+        let client = connect(config).map_err(|error| describe(&error))?;
         Ok(Issued { client: Ok(Arc::new(client)), expires })
     }
+}
+
+/// kube's own client leaves Nagle's algorithm on, which holds each connection's first request back for 40 ms.
+fn connect(config: kube::Config) -> Result<kube::Client, kube::Error> {
+    if config.proxy_url.is_some() {
+        return config.try_into();
+    }
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let http = Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(config.rustls_https_connector_with_connector(tcp)?);
+    let layers = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?);
+    Ok(kube::Client::new(layers.map_err(BoxError::from).service(http), "default"))
 }
 
 /// An error with its causes. Those of an auth provider are left out, since they quote its output.

@@ -15,6 +15,9 @@ use crate::object::{Json, Managers, Path, Pattern, Stamp, items, meta, text};
 
 const MAX_CONFLICTS: usize = 30;
 const MAX_SUSPECTS: usize = 12;
+/// The schema of a new kind is published a moment after the kind is served.
+const SCHEMA_TRIES: usize = 16;
+const SCHEMA_PAUSE: Duration = Duration::from_millis(250);
 
 /// One object on its way to the server.
 pub struct Write<'a> {
@@ -49,12 +52,15 @@ impl<'a> Write<'a> {
         if !may_help || !error.is(Status::is_about_content) {
             return false;
         }
-        let Ok(schemas) = self.handle.cluster.schemas(&self.handle.id.kind, &self.handle.endpoint.api_version).await
-        else {
-            return false;
-        };
+        let Handle { cluster, id, endpoint, .. } = &self.handle;
         let before = self.object.clone();
-        conform(&mut self.object, &schemas, self.desired.syntax);
+        for _ in 0..SCHEMA_TRIES {
+            let Ok(schemas) = cluster.schemas(&id.kind, &endpoint.api_version).await else { break };
+            let is_described = conform(&mut self.object, &schemas, self.desired.syntax);
+            if is_described || !id.kind.is_custom() || cluster.pause(SCHEMA_PAUSE).await.is_err() {
+                break;
+            }
+        }
         self.object != before
     }
 

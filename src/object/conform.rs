@@ -4,17 +4,15 @@ use super::canonical::Syntax;
 use super::compare::scalar_text;
 use super::{Json, items, members, text, yaml};
 
-/// `document` is the OpenAPI v3 document of the object's group and version.
-pub fn conform(object: &mut Json, document: &Json, syntax: Syntax) {
+/// `document` is the OpenAPI v3 document of the object's group and version. Returns whether it describes the kind.
+pub fn conform(object: &mut Json, document: &Json, syntax: Syntax) -> bool {
     let schemas = &document["components"]["schemas"];
     let version = text(&object["apiVersion"]).rsplit('/').next().unwrap_or_default();
     let group = super::Kind::of(object).group;
     let describes = |it: &Json| it["kind"] == object["kind"] && it["version"] == version && it["group"] == group;
-    if let Some((_, schema)) =
-        members(schemas).find(|(_, schema)| items(&schema["x-kubernetes-group-version-kind"]).iter().any(describes))
-    {
-        Conformer { schemas, syntax }.fit(object, schema);
-    }
+    let found =
+        members(schemas).find(|(_, schema)| items(&schema["x-kubernetes-group-version-kind"]).iter().any(describes));
+    found.is_some_and(|(_, schema)| Conformer { schemas, syntax }.fit(object, schema))
 }
 
 struct Conformer<'a> {

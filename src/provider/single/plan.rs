@@ -121,7 +121,6 @@ impl<A: Adapter> Single<A> {
                 || change.rest_differs && is_rest_news
                 || tracked.memo.is_pending
                 || !is_as_before && !drifted.is_empty();
-            writes |= !tracked.memo.is_claimed() && !is_as_before;
             if writes && verdict.is_none() && !self.engine.is_applying() {
                 verdict = Some(self.engine.plan_update(&change, tracked, &drifted, &options, diagnostics).await?);
             }
