@@ -12,11 +12,12 @@ pub(crate) struct TooOld(pub &'static str);
 const WRITE_ONLY: &str = "write-only arguments";
 
 /// A feature, what shows that a configuration uses it, and the first 1.x of Terraform and of OpenTofu to have it.
-const FEATURES: [(&str, &[&str], u32, u32); 6] = [
+const FEATURES: [(&str, &[&str], u32, u32); 7] = [
     ("terraform query", &["list \""], 14, u32::MAX),
     ("resource identity", &["identity = {"], 12, 12),
     ("ephemeral values", &["ephemeral"], 10, 11),
     ("provider functions", &["provider::"], 8, 7),
+    ("issensitive()", &["issensitive("], 8, 7),
     ("moves between types", &["from = kubernetes_", "from = kubectl_"], 8, 10),
     (WRITE_ONLY, &["_wo =", "string_data ="], 11, 11),
 ];
@@ -50,11 +51,16 @@ fn uses_new_syntax(workspace: &Workspace) -> bool {
     lacking(workspace).is_some_and(|feature| feature != WRITE_ONLY)
 }
 
+/// OpenTofu 1.9's refresh-only plan exits with 2 over sensitive values even as it says "No changes".
+pub(crate) fn has_true_refresh_exit_code(cli: Cli) -> bool {
+    cli == Cli::Terraform || MINOR_VERSIONS[1] >= 11
+}
+
 fn lacking(workspace: &Workspace) -> Option<&'static str> {
     let files = fs::read_dir(workspace.path("")).expect("the folder is readable").flatten().map(|entry| entry.path());
     let is_configuration = |name: &str| [".tf", ".tf.json", ".hcl"].iter().any(|ending| name.ends_with(ending));
     let texts = files.filter(|path| is_configuration(&path.to_string_lossy())).flat_map(fs::read_to_string);
-    let text = texts.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = texts.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ").replace(" = null", "");
     let is_lacking = |terraform, tofu| match workspace.cli {
         Cli::Terraform => MINOR_VERSIONS[0] < terraform,
         Cli::Tofu => MINOR_VERSIONS[1] < tofu,

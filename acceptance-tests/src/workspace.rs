@@ -211,7 +211,9 @@ impl Workspace {
     #[track_caller]
     pub fn expect_converged(&self) {
         self.expect_empty_plan();
-        self.run(&["plan", "-refresh-only", "-detailed-exitcode"]).succeeded().says("No changes.");
+        let exit_code = older_clis::has_true_refresh_exit_code(self.cli).then_some("-detailed-exitcode");
+        let arguments: Vec<_> = ["plan", "-refresh-only"].into_iter().chain(exit_code).collect();
+        self.run(&arguments).succeeded().says("No changes.");
     }
 
     /// The state file as it is on disk.

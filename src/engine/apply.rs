@@ -256,7 +256,6 @@ fn conclude(write: &Write, stored: Json, stamp: &Stamp, origin: Origin, notes: &
         plural: handle.endpoint.plural.clone(),
         origin,
         is_hidden: desired.is_hidden,
-        version: if stored.get("status").is_none() { meta(&stored, "resourceVersion") } else { "" }.to_owned(),
         ..Memo::default()
     };
     let memo =

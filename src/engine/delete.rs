@@ -15,7 +15,7 @@ impl Engine {
     /// Returns once the object is gone.
     pub async fn delete(&self, tracked: &Tracked, options: &Options, notes: &dyn Notes) -> Result<(), Problem> {
         let deadline = Instant::now() + options.delete_timeout;
-        // An object that nobody has touched since our write is ours, with no need to look.
+        // An object that nobody has touched since it was recorded is ours, with no need to look.
         let mut untouched = tracked.endpoint().filter(|_| !tracked.memo.version.is_empty());
         for attempt in 1.. {
             let (handle, live) = match untouched.take() {

@@ -10,7 +10,7 @@ use crate::object::compare::scalar_text;
 use crate::object::kinds::expires;
 use crate::object::pod::{self, Projection};
 use crate::object::record::{Basis, Record};
-use crate::object::{Digest, FieldSet, Json, Key, Kind, Managers, Path, Pattern, Stamp, members};
+use crate::object::{Digest, FieldSet, Json, Key, Kind, Managers, Path, Pattern, Stamp, members, meta};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
@@ -37,7 +37,7 @@ pub struct Memo {
     pub fingerprint: Option<Digest>,
     /// Its input is kept out of the plan.
     pub is_hidden: bool,
-    /// The resource version that we left, for a kind that has no status to move it on. Otherwise empty.
+    /// The resource version as recorded, for a kind that has no status to move it on. Otherwise empty.
     pub version: String,
     /// Deleting it may destroy more than itself.
     pub holds_data: bool,
@@ -148,6 +148,7 @@ impl Memo {
         // A claim that is pending now is bound later.
         self.holds_data =
             Kind::of(stored).data_held(Some(stored).filter(|it| it["status"]["phase"] != "Pending")).is_some();
+        self.version = if stored.get("status").is_none() { meta(stored, "resourceVersion") } else { "" }.to_owned();
         self.expires = expires(sent);
         self.fingerprint = secret.map(Key::fingerprint);
         self.summary = Summary::of(sent, ignored, key);

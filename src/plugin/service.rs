@@ -1,6 +1,7 @@
 //! The gRPC methods: each decodes its call, asks the provider, and encodes the reply.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tonic::{Request, Response, Status};
 
@@ -27,6 +28,7 @@ macro_rules! reply {
 
 pub struct Service {
     provider: Box<dyn Provider>,
+    is_configured: AtomicBool,
 }
 
 fn find<'a, T>(all: &'a BTreeMap<&str, T>, name: &str) -> Result<&'a T, Diagnostic> {
@@ -39,7 +41,7 @@ fn by_name<T, U>(all: &BTreeMap<&str, T>, convert: impl Fn(&T) -> Option<U>) -> 
 
 impl Service {
     pub fn new(provider: impl Provider) -> Self {
-        Self { provider: Box::new(provider) }
+        Self { provider: Box::new(provider), is_configured: AtomicBool::new(false) }
     }
 
     fn resource(&self, name: &str) -> Result<&dyn Resource, Diagnostic> {
@@ -102,6 +104,7 @@ impl proto::provider_server::Provider for Service {
 
     async fn configure_provider(&self, call: Request<proto::ConfigureCall>) -> Reply<proto::DiagnosticsReply> {
         reply!(diagnostics, {
+            self.is_configured.store(true, Ordering::Relaxed);
             self.provider.configure(&decode(call.into_inner().config, &self.provider.schema().of)?).await?;
             proto::DiagnosticsReply::default()
         })
@@ -121,7 +124,10 @@ impl proto::provider_server::Provider for Service {
             let resource = self.resource(&call.type_name)?;
             let config = decode(call.config, &resource.schema().of)?;
             if !call.capabilities.is_some_and(|client| client.write_only_attributes_allowed) {
-                let is_set = |name: &&str| !config.get(name).is_null() && !config.get(name).is_unknown();
+                // Before a plan every variable is unknown, even one that is null.
+                let is_planning = self.is_configured.load(Ordering::Relaxed);
+                let is_set =
+                    |name: &&str| !config.get(name).is_null() && (is_planning || !config.get(name).is_unknown());
                 if let Some(name) = resource.schema().block.names(Role::WriteOnly).find(is_set) {
                     return Err(Diagnostic::error(
                         "Write-only arguments need a newer CLI",

@@ -9,7 +9,7 @@ use crate::engine::Desired;
 use crate::object::canonical::{Syntax, canonical};
 use crate::object::readiness::Goal;
 use crate::object::{Json, Path, Problem, defaults, extract};
-use crate::terraform::{Block, Step, Type, Value};
+use crate::terraform::{Block, Role, Step, Type, Value};
 
 const KIND: (&str, &str) = ("apps/v1", "Deployment");
 
@@ -24,9 +24,10 @@ impl Adapter for Deployment {
     const WAIT: Option<(&str, Goal)> = Some(("wait_for_rollout", Goal::Rollout));
 
     fn block() -> Block {
-        STRUCTURE.block("A Deployment. What is not set is not sent.").optional(
+        STRUCTURE.block("A Deployment. What is not set is not sent.").with(
             "wait_for_rollout",
             Type::Bool,
+            Role::OptionalComputed,
             "Waits until every pod is updated and available. Default true.",
         )
     }

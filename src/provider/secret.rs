@@ -14,7 +14,7 @@ use crate::object::canonical::{Syntax, canonical, respell_base64};
 use crate::object::placeholder::{KEPT, UNKNOWN};
 use crate::object::readiness::Goal;
 use crate::object::{Fields, Json, OWNER, Path, Problem, annotation_path, defaults, extract, members};
-use crate::terraform::{Block, Step, Type, Value};
+use crate::terraform::{Block, Role, Step, Type, Value};
 
 /// Each argument that supplies keys, and the API field whose encoding it has.
 const MAPS: [(&str, &str); 5] = [
@@ -89,9 +89,10 @@ impl Adapter for Secret {
             .sensitive()
             .optional("binary_data", map(), "Base64 values that are kept in state.")
             .sensitive()
-            .optional(
+            .with(
                 "wait_for_service_account_token",
                 Type::Bool,
+                Role::OptionalComputed,
                 "Waits for the token of a service account token Secret. Default true.",
             )
             .computed("keys", map(), "A keyed digest of each value, so that the plan names the keys that change.");

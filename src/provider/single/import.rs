@@ -105,6 +105,7 @@ impl<A: Adapter> Single<A> {
             &owner,
         );
         state.set("revision", revision_as_found(live));
+        A::WAIT.into_iter().for_each(|(name, _)| state.set(name, true));
         metadata(&mut state).into_iter().for_each(|metadata| set_versions(metadata, live));
         if let Some(attribute) = A::PARTS.filter(|_| A::KIND.is_some() && Kind::of(live).is(SECRET)) {
             state.set(attribute, members(&live["data"]).map(|(key, _)| (key.as_str(), AS_FOUND)).collect::<Value>());
@@ -175,7 +176,12 @@ impl<A: Adapter> Listing for Single<A> {
     }
 
     fn generate_config(&self, mut state: Value) -> Value {
-        self.schema.block.names(Role::Computed).chain(["namespace"]).for_each(|name| state.set(name, Value::Null));
+        self.schema
+            .block
+            .names(Role::Computed)
+            .chain(["namespace"])
+            .chain(A::WAIT.map(|(name, _)| name))
+            .for_each(|name| state.set(name, Value::Null));
         if let Some(metadata) = state.at_mut(&["metadata".into(), Step::Index(0)]) {
             ["uid", "generation", "resource_version"].into_iter().for_each(|name| metadata.set(name, Value::Null));
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{AS_FOUND, Adapter, Inputs, Intent, Parts, Private, Single, marks, metadata};
-use crate::engine::{Comparison, Desired, Notes, Tracked, Verdict, refuse_data_loss};
+use crate::engine::{Comparison, Desired, Notes, Origin, Tracked, Verdict, refuse_data_loss};
 use crate::object::placeholder::{UNKNOWN, has_unknown};
 use crate::object::{Json, Path, Problem, Rule, meta, text};
 use crate::provider::arguments::{are_paths_known, cleared_drift, drifted, empty_map};
@@ -94,6 +94,12 @@ impl<A: Adapter> Single<A> {
         let PlanRequest { prior: instance, config } = request;
         let prior = &instance.state;
         let mut planned = self.carry_over(&config, prior, tracked);
+        // An import cannot know whether to wait. That matters only to a write, so it is no reason for an update.
+        if let Some((name, _)) =
+            A::WAIT.filter(|(name, _)| tracked.memo.origin == Origin::Imported && !config.get(name).is_unknown())
+        {
+            planned.set(name, prior.get(name).clone());
+        }
         let is_as_before = planned == *prior;
         let write_only = || self.schema.block.names(Role::WriteOnly);
         let is_all_in_state =
@@ -149,6 +155,7 @@ impl<A: Adapter> Single<A> {
         if planned == *prior {
             return Ok(instance.into());
         }
+        A::WAIT.into_iter().for_each(|(name, _)| planned.set(name, config.get(name).clone()));
         let intent = Some(Intent { writes, withheld, inherits: None });
         Ok(Plan {
             planned: Instance { state: planned, private: private::encode(&Private { intent, ..private }) },
