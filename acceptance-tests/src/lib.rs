@@ -30,7 +30,7 @@ mod control_plane;
 pub mod hcl;
 mod input;
 pub mod kubelet;
-mod older_clis;
+mod older_tools;
 mod output;
 mod pki;
 mod process;

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{Cli, Cluster, Endpoint, Kind, Output, Proxy, Running, Workspace, eventually, hcl, tools};
+use crate::{Cli, Cluster, Endpoint, Kind, Output, Proxy, Running, Workspace, eventually, hcl, older_tools, tools};
 
 /// A namespace, and a [`Workspace`] whose provider is configured and which has `local.namespace` and `local.image`.
 ///
@@ -126,6 +126,7 @@ impl Scenario {
     /// Creates an object behind Terraform's back, as the manager `someone-else`.
     #[track_caller]
     pub fn create(&self, object: &Value) -> Value {
+        older_tools::leave_out_if_unserved(&self.cluster.api, Kind::of(object));
         self.clean_up(object);
         self.cluster.api.expect("POST", &self.collection(Kind::of(object)), Some(object))
     }

@@ -15,7 +15,7 @@ use std::{
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
-use crate::{Cli, Input, Variant, older_clis::TooOld};
+use crate::{Cli, Input, Variant, older_tools::TooOld};
 
 thread_local! {
     /// While a test runs on this thread: its last panic, kept for the closing report and not printed among other tests.

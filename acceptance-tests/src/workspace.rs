@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Cli, Output, Plan, Running, canary, hcl, older_clis,
+    Cli, Output, Plan, Running, canary, hcl, older_tools,
     tools::{self, PROVIDER_NAME, PROVIDER_SOURCE},
 };
 
@@ -124,7 +124,7 @@ impl Workspace {
 
     /// Starts the CLI in the background. Hand the result to [`Workspace::finish`].
     pub fn start(&self, arguments: &[&str]) -> Running {
-        older_clis::leave_out_if_too_old(self, arguments);
+        older_tools::leave_out_if_too_old(self, arguments);
         self.write(LOG, "");
         let mut command = self.command(arguments);
         // Collecting garbage is a large part of so short a run.
@@ -211,7 +211,7 @@ impl Workspace {
     #[track_caller]
     pub fn expect_converged(&self) {
         self.expect_empty_plan();
-        let exit_code = older_clis::has_true_refresh_exit_code(self.cli).then_some("-detailed-exitcode");
+        let exit_code = older_tools::has_true_refresh_exit_code(self.cli).then_some("-detailed-exitcode");
         let arguments: Vec<_> = ["plan", "-refresh-only"].into_iter().chain(exit_code).collect();
         self.run(&arguments).succeeded().says("No changes.");
     }

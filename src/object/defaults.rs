@@ -185,6 +185,9 @@ pub fn strip_neutral(value: &mut Json, name: &str) {
 /// Strips all that hashicorp/kubernetes may have put on an object without being asked.
 pub fn strip_unasked(object: &mut Json) {
     strip(object, "", &[SERVER, NEUTRAL, UNASKED]);
+    if object["kind"] == "StatefulSet" && object["spec"]["revisionHistoryLimit"] == 0 {
+        Path::of(&["spec", "revisionHistoryLimit"]).remove(object);
+    }
 }
 
 /// The same for its state, which has a zero value for every argument that is not set.

@@ -1,12 +1,12 @@
-//! Leaves a test out when `KUBE_TEST_TOOLS` has a CLI too old for its configuration. The pinned CLIs run everything.
+//! Leaves a test out when `KUBE_TEST_TOOLS` has a tool too old for it. The pinned tools run everything.
 
 use std::{fs, panic, sync::LazyLock};
 
 use serde_json::Value;
 
-use crate::{Cli, Running, Workspace, tools};
+use crate::{Api, Cli, Kind, Running, Workspace, tools};
 
-/// Ends a test, with the feature that the CLI lacks.
+/// Ends a test, with the feature that the tool lacks.
 pub(crate) struct TooOld(pub &'static str);
 
 const WRITE_ONLY: &str = "write-only arguments";
@@ -51,9 +51,16 @@ fn uses_new_syntax(workspace: &Workspace) -> bool {
     lacking(workspace).is_some_and(|feature| feature != WRITE_ONLY)
 }
 
-/// OpenTofu 1.9's refresh-only plan exits with 2 over sensitive values even as it says "No changes".
+/// Terraform 1.11 and OpenTofu 1.9 may end a refresh-only plan with 2 even as they say "No changes".
 pub(crate) fn has_true_refresh_exit_code(cli: Cli) -> bool {
-    cli == Cli::Terraform || MINOR_VERSIONS[1] >= 11
+    if cli == Cli::Terraform { MINOR_VERSIONS[0] >= 15 } else { MINOR_VERSIONS[1] >= 11 }
+}
+
+pub(crate) fn leave_out_if_unserved(api: &Api, kind: Kind) {
+    let is_policy = kind.1.contains("AdmissionPolicy");
+    if is_policy && tools::path_from("KUBE_TEST_TOOLS").is_some() && api.collection(kind, "default").is_none() {
+        panic::resume_unwind(Box::new(TooOld("admission policies")));
+    }
 }
 
 fn lacking(workspace: &Workspace) -> Option<&'static str> {
