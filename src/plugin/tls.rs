@@ -77,3 +77,46 @@ impl ClientCertVerifier for PinnedClient {
         self.algorithms.supported_schemes()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P521_SHA512};
+    use rustls::sign::{CertifiedKey, SingleCertAndKey};
+    use rustls::{ClientConfig, RootCertStore};
+    use tokio_rustls::TlsConnector;
+
+    use super::*;
+
+    fn identity() -> (CertificateDer<'static>, KeyPair) {
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P521_SHA512).unwrap();
+        (CertificateParams::default().self_signed(&key).unwrap().der().clone(), key)
+    }
+
+    async fn admits(pinned: &CertificateDer<'_>, presented: &CertificateDer<'static>, key: &KeyPair) -> bool {
+        let pem = format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", STANDARD.encode(pinned));
+        let (acceptor, server_certificate) = acceptor(&pem).unwrap();
+        let mut roots = RootCertStore::empty();
+        roots.add(server_certificate).unwrap();
+        let signer =
+            aws_lc_rs::sign::any_supported_type(&PrivatePkcs8KeyDer::from(key.serialize_der()).into()).unwrap();
+        let credentials = SingleCertAndKey::from(CertifiedKey::new(vec![presented.clone()], signer));
+        let config = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_client_cert_resolver(Arc::new(credentials));
+        let (near, far) = tokio::io::duplex(1 << 16);
+        let client = TlsConnector::from(Arc::new(config)).connect("localhost".try_into().unwrap(), far);
+        tokio::join!(acceptor.accept(near), client).0.is_ok()
+    }
+
+    #[tokio::test]
+    async fn only_the_holder_of_the_announced_certificate_gets_in() {
+        let ((ours, our_key), (other, other_key)) = (identity(), identity());
+        assert!(admits(&ours, &ours, &our_key).await);
+        assert!(!admits(&ours, &other, &other_key).await);
+        assert!(!admits(&ours, &ours, &other_key).await);
+    }
+}

@@ -21,6 +21,7 @@ mod objects;
 mod other_writers;
 mod ownership;
 mod packaging;
+mod plugin;
 mod query;
 mod reading;
 mod real_node;
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
     ownership::register(&mut suite);
     packaging::register(&mut suite);
     real_node::register(&mut suite);
+    plugin::register(&mut suite);
     query::register(&mut suite);
     reading::register(&mut suite);
     released_state::register(&mut suite);
