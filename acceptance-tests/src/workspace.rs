@@ -211,7 +211,10 @@ impl Workspace {
     #[track_caller]
     pub fn expect_converged(&self) {
         self.expect_empty_plan();
-        let exit_code = older_tools::has_true_refresh_exit_code(self.cli).then_some("-detailed-exitcode");
+        // Any data source, even its own terraform_remote_state, makes Terraform exit with 2 here.
+        let has_data = self.cli == Cli::Terraform && self.state_text().contains(r#""mode": "data""#);
+        let exit_code =
+            (older_tools::has_true_refresh_exit_code(self.cli) && !has_data).then_some("-detailed-exitcode");
         let arguments: Vec<_> = ["plan", "-refresh-only"].into_iter().chain(exit_code).collect();
         self.run(&arguments).succeeded().says("No changes.");
     }

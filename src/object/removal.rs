@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::compare::pair;
 use super::defaults::{FREE_FORM, pull_policy};
 use super::record::{Record, positions};
-use super::{Json, Key, Manager, Managers, Path, items, members, pod, text};
+use super::{Json, Key, MANAGER, Manager, Managers, Path, items, members, pod, text};
 
 /// The places in `live` that `record` configured and `wanted` no longer does.
 pub fn dropped(
@@ -46,10 +46,15 @@ pub fn stale_derivations(merged: &Json, is_wanted: impl Fn(&Path) -> bool, live:
             continue;
         };
         let (old, new) = (pull_policy(text(&was["image"])), pull_policy(text(&container["image"])));
-        // Whoever edits an object also comes to own the defaults that it gets then, so only an apply shows a choice.
-        let is_chosen = managers.at(&was_at.key("imagePullPolicy")).any(|manager| manager.applies && !manager.is_us());
+        // Whoever edits an object also comes to own the defaults that it gets then.
+        let chose =
+            |manager: &Manager| manager.name != MANAGER && (manager.applies || container["imagePullPolicy"] != old);
+        let is_chosen = managers.at(&was_at.key("imagePullPolicy")).any(chose);
         let policy = path.key("imagePullPolicy");
-        if old != new && container["imagePullPolicy"] == old && !is_chosen && !is_wanted(&policy) {
+        let is_stale =
+            was["image"] != container["image"] && container["imagePullPolicy"].as_str().is_some_and(|it| it != new);
+        // A Pod's policy cannot change.
+        if is_stale && !is_chosen && !is_wanted(&policy) && live["kind"] != "Pod" {
             stale.push(policy);
         }
     }
