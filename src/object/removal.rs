@@ -112,7 +112,7 @@ impl Search<'_> {
             let is_others = || {
                 self.managers
                     .at(&path.key(name))
-                    .any(|it| !it.is_predecessor() && !(self.is_inherited && self.managers.is_creator(it)))
+                    .any(|it| !(it.is_predecessor() || self.is_inherited && self.managers.is_creator(it)))
             };
             !taken.contains(name.as_str())
                 && (is_free_form || is_others() || ours.contains(name) && live[name].is_object())
