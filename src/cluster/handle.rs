@@ -47,6 +47,13 @@ pub(super) fn query(pairs: &[(&str, Option<&str>)]) -> String {
     format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
 }
 
+/// The listed items of a built-in kind come without their type. None if the item is no object.
+pub(super) fn with_type(mut item: Json, endpoint: &Endpoint, kind: &Kind) -> Option<Json> {
+    item["metadata"].as_object()?;
+    (item["apiVersion"], item["kind"]) = (endpoint.api_version.as_str().into(), kind.name.as_str().into());
+    Some(item)
+}
+
 impl Cluster {
     pub fn handle(&self, endpoint: Endpoint, id: ObjectId) -> Handle<'_> {
         Handle { cluster: self, endpoint, id, warnings: Mutex::default() }
@@ -76,11 +83,7 @@ impl Cluster {
             else {
                 return Err(ApiError::Foreign(200));
             };
-            for mut item in items.into_iter().filter(|item| item["metadata"].is_object()) {
-                // The items of a built-in kind come without these.
-                (item["apiVersion"], item["kind"]) = (endpoint.api_version.as_str().into(), kind.name.as_str().into());
-                found.push(item);
-            }
+            found.extend(items.into_iter().filter_map(|item| with_type(item, endpoint, kind)));
             if next.is_empty() || found.len() >= limit {
                 found.truncate(limit);
                 return Ok(found);

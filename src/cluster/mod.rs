@@ -4,6 +4,7 @@ mod credentials;
 mod discovery;
 mod error;
 mod handle;
+mod read_ahead;
 mod settings;
 mod transport;
 mod watch;
@@ -11,6 +12,7 @@ mod watch;
 pub use discovery::{Endpoint, Lookup};
 pub use error::{ApiError, Status};
 pub use handle::{Handle, Mode, Propagation, Selection};
+pub use read_ahead::Age;
 pub use settings::{Exec, Impersonation, Settings};
 
 use std::time::Duration;
@@ -22,6 +24,7 @@ use crate::object::{Json, Problem};
 pub struct Cluster {
     transport: transport::Transport,
     discovery: discovery::Cache,
+    listings: read_ahead::Listings,
 }
 
 impl Cluster {
@@ -29,7 +32,8 @@ impl Cluster {
     pub async fn new(settings: Settings, stop: CancellationToken) -> Result<Self, Problem> {
         let timeout = settings.request_timeout;
         let config = settings.resolve(|name| std::env::var(name).ok()).await?;
-        Ok(Self { transport: transport::Transport::new(config, timeout, stop), discovery: discovery::Cache::default() })
+        let transport = transport::Transport::new(config, timeout, stop);
+        Ok(Self { transport, discovery: discovery::Cache::default(), listings: read_ahead::Listings::default() })
     }
 
     pub async fn version(&self) -> Result<Json, ApiError> {

@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Engine, Notes, Options, Tracked, explain};
-use crate::cluster::{Handle, Mode};
+use crate::cluster::{Age, Handle, Mode};
 use crate::object::redact::redact;
 use crate::object::{HANDOVER, Json, Problem, annotation_path, is_terminating, items, meta, text};
 
@@ -67,7 +67,7 @@ impl Engine {
     }
 
     async fn fetch_own(&self, tracked: &Tracked, notes: &dyn Notes) -> Result<Option<(Handle<'_>, Json)>, Problem> {
-        let found = self.fetch(tracked).await?;
+        let found = self.fetch(tracked, Age::Current).await?;
         let is_foreign =
             |live: &Json| !tracked.uid.is_empty() && tracked.uid != meta(live, "uid") || tracked.is_supplanted(live);
         if found.as_ref().is_some_and(|(_, live)| is_foreign(live)) {

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Engine, Notes, Sighting, explain, wait};
-use crate::cluster::{Endpoint, Handle, Lookup, Selection};
+use crate::cluster::{Age, Endpoint, Handle, Lookup, Selection};
 use crate::object::readiness::{Goal, Progress, progress};
 use crate::object::{Json, Kind, ObjectId, Problem, Reference};
 
@@ -45,12 +45,13 @@ impl Engine {
     pub async fn find(
         &self,
         reference: &Reference,
+        age: Age,
         goals: &[Goal],
         patience: Option<Duration>,
         notes: &dyn Notes,
     ) -> Result<Sighting, Problem> {
         let handle = self.handle_of(reference).await?;
-        let mut latest = handle.get().await.map_err(|error| explain::failure(&error, "read", &handle.id, &[]))?;
+        let mut latest = handle.read(age).await.map_err(|error| explain::failure(&error, "read", &handle.id, &[]))?;
         if let Some(patience) = patience {
             let is_settled =
                 |object: Option<&Json>| object.is_some_and(|it| !matches!(progress(goals, it), Progress::Pending(_)));

@@ -1,18 +1,12 @@
 //! Finds tracked objects in the cluster, and decides whether what is there is still the same object.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, PoisonError};
 
-use futures::StreamExt;
-
 use super::{Desired, Engine, Memo, Notes, Options, Tracked, explain};
-use crate::cluster::{ApiError, Cluster, Endpoint, Handle, Lookup, Selection};
+use crate::cluster::{Age, ApiError, Cluster, Endpoint, Handle, Lookup};
 use crate::object::kinds::CRD;
 use crate::object::record::Basis;
 use crate::object::{Json, Kind, ObjectId, Problem, Stamp, meta};
-
-/// From this many objects of a kind in a namespace, one list is cheaper than getting each.
-const LIST_FROM: usize = 8;
 
 pub struct Sighting {
     pub live: Arc<Json>,
@@ -50,7 +44,7 @@ impl Engine {
         {
             return Ok(self.recognise(tracked, Arc::unwrap_or_clone(live), endpoint, notes));
         }
-        let Some((handle, live)) = self.fetch(tracked).await? else { return Ok(None) };
+        let Some((handle, live)) = self.fetch(tracked, Age::Recent).await? else { return Ok(None) };
         explain::pass_on_warnings(&handle, &[&live], notes);
         if !tracked.memo.api_version.is_empty() && handle.endpoint.api_version != tracked.memo.api_version {
             notes.warn(explain::not_served(&tracked.id, &tracked.memo.api_version, Some(&handle.endpoint.api_version)));
@@ -62,40 +56,15 @@ impl Engine {
         self.imported.lock().unwrap_or_else(PoisonError::into_inner).insert(ObjectId::of(&sighting.live), sighting);
     }
 
-    /// Lists the kinds of which there are many. What it does not find is left to [`Self::refresh`].
-    pub async fn refresh_by_listing(
-        &self,
-        all: &[&Tracked],
-        notes: &dyn Notes,
-    ) -> Result<HashMap<ObjectId, Sighting>, Problem> {
+    /// Says that these are about to be refreshed, so that many of a kind are listed from the start.
+    pub async fn foresee_refresh(&self, all: impl Iterator<Item = &Tracked>) -> Result<(), Problem> {
         let cluster = self.cluster()?;
-        let mut groups: BTreeMap<_, HashMap<&str, &Tracked>> = BTreeMap::new();
-        // A list of definitions is as slow as getting them, and holds them all in memory at once.
-        for tracked in all.iter().filter(|it| !it.id.kind.is(CRD)) {
-            groups
-                .entry((&tracked.id.kind, &tracked.memo.api_version, &tracked.id.namespace))
-                .or_default()
-                .insert(&tracked.id.name, tracked);
+        for tracked in all {
+            if let Some(endpoint) = tracked.endpoint() {
+                cluster.handle(endpoint, tracked.id.clone()).foresee_read().await;
+            }
         }
-        let lists = groups.into_values().filter(|group| group.len() >= LIST_FROM).map(|group| async move {
-            let first = group.values().next()?;
-            let endpoint = first.endpoint()?;
-            // The bound keeps a few objects in a crowded namespace from fetching all of it.
-            let selection = Selection {
-                namespace: first.id.namespace.as_deref(),
-                limit: Some(group.len() * 4),
-                ..Selection::default()
-            };
-            let listed = cluster.list(&endpoint, &first.id.kind, selection).await.ok()?;
-            let sighting = |live: Json| {
-                let tracked = group.get(meta(&live, "name"))?;
-                Some((tracked.id.clone(), self.recognise(tracked, live, endpoint.clone(), notes)?))
-            };
-            Some(listed.into_iter().filter_map(sighting).collect::<Vec<_>>())
-        });
-        let found: Vec<_> =
-            futures::stream::iter(lists.collect::<Vec<_>>()).buffer_unordered(LIST_FROM).collect().await;
-        Ok(found.into_iter().flatten().flatten().collect())
+        Ok(())
     }
 
     fn recognise(&self, tracked: &Tracked, live: Json, endpoint: Endpoint, notes: &dyn Notes) -> Option<Sighting> {
@@ -132,22 +101,23 @@ impl Engine {
         if let Some(live) = self.seen().get(&tracked.id) {
             return Ok(Some(live.clone()));
         }
-        let live = self.fetch(tracked).await?.map(|(_, live)| Arc::new(live)).filter(|live| tracked.is(live));
+        let live =
+            self.fetch(tracked, Age::Current).await?.map(|(_, live)| Arc::new(live)).filter(|live| tracked.is(live));
         self.seen().extend(live.clone().map(|live| (tracked.id.clone(), live)));
         Ok(live)
     }
 
     /// Gets whatever has the object's name, in any version that is served.
-    pub(super) async fn fetch(&self, tracked: &Tracked) -> Result<Option<(Handle<'_>, Json)>, Problem> {
+    pub(super) async fn fetch(&self, tracked: &Tracked, age: Age) -> Result<Option<(Handle<'_>, Json)>, Problem> {
         let cluster = self.cluster()?;
-        fetch(cluster, tracked).await.map_err(|error| explain::failure(&error, "read", &tracked.id, &[]))
+        fetch(cluster, tracked, age).await.map_err(|error| explain::failure(&error, "read", &tracked.id, &[]))
     }
 }
 
-async fn fetch<'a>(cluster: &'a Cluster, tracked: &Tracked) -> Result<Option<(Handle<'a>, Json)>, ApiError> {
+async fn fetch<'a>(cluster: &'a Cluster, tracked: &Tracked, age: Age) -> Result<Option<(Handle<'a>, Json)>, ApiError> {
     let get = async |endpoint| {
         let handle = cluster.handle(endpoint, tracked.id.clone());
-        Ok(handle.get().await?.map(|live| (handle, live)))
+        Ok(handle.read(age).await?.map(|live| (handle, live)))
     };
     let (kind, version) = (&tracked.id.kind, Some(tracked.memo.api_version.as_str()).filter(|it| !it.is_empty()));
     let endpoint = match tracked.endpoint() {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::{Engine, Tracked, explain};
-use crate::cluster::{Cluster, Endpoint, Handle, Selection};
+use crate::cluster::{Age, Cluster, Endpoint, Handle, Selection};
 use crate::object::readiness::{Goal, Progress, progress};
 use crate::object::redact::redact;
 use crate::object::{Json, Kind, Problem, items, members, meta, text};
@@ -33,7 +33,7 @@ impl Engine {
         };
         let (handle, live) = match stored.zip(tracked.endpoint()) {
             Some((stored, endpoint)) => (self.cluster()?.handle(endpoint, tracked.id.clone()), stored),
-            None => match self.fetch(tracked).await? {
+            None => match self.fetch(tracked, Age::Current).await? {
                 None if tracked.memo.expires => return Ok(()),
                 found => found.ok_or_else(vanished)?,
             },

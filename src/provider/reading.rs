@@ -10,7 +10,7 @@ use unicode_normalization::is_nfc;
 
 use super::arguments::{DEFAULT_TIMEOUT, duration, goals, invalid, wait_block};
 use super::json::{to_dynamic, to_json};
-use crate::cluster::Selection;
+use crate::cluster::{Age, Selection};
 use crate::engine::{Engine, Query};
 use crate::object::{Json, Kind, ObjectId, Problem, Reference, extract, is_segment, members, meta, text};
 use crate::terraform::{Block, Catalog, DataSource, Diagnostic, Diagnostics, Nesting, Role, Schema, Step, Type, Value};
@@ -147,8 +147,9 @@ fn object_schema() -> Schema {
 async fn read_object(engine: &Engine, state: &mut Value, diagnostics: &Diagnostics) -> Result<(), Problem> {
     let timeout = duration(state.get("timeouts"), "read")?.unwrap_or(DEFAULT_TIMEOUT);
     let patience = (!state.block("wait").is_null()).then_some(timeout);
-    let found =
-        engine.find(&reference(state, kind(state))?, &goals(state.block("wait"))?, patience, diagnostics).await?;
+    let found = engine
+        .find(&reference(state, kind(state))?, Age::Current, &goals(state.block("wait"))?, patience, diagnostics)
+        .await?;
     let object = extract::readable(Arc::unwrap_or_clone(found.live));
     set_name(state, &object);
     state.set("id", ObjectId::of(&object).to_string());
@@ -228,8 +229,9 @@ fn secret_schema() -> Schema {
 }
 
 async fn read_secret(engine: &Engine, state: &mut Value, diagnostics: &Diagnostics) -> Result<(), Problem> {
-    let secret =
-        Arc::unwrap_or_clone(engine.find(&reference(state, ("v1", "Secret"))?, &[], None, diagnostics).await?.live);
+    let secret = Arc::unwrap_or_clone(
+        engine.find(&reference(state, ("v1", "Secret"))?, Age::Current, &[], None, diagnostics).await?.live,
+    );
     // Terraform would silently change text that is not in NFC.
     let as_text = |encoded: &Json| String::from_utf8(STANDARD.decode(text(encoded)).ok()?).ok().filter(|it| is_nfc(it));
     state.set(

@@ -16,6 +16,7 @@ mod harness;
 mod import;
 mod limits;
 mod manual;
+mod many_objects;
 mod moved;
 mod objects;
 mod other_writers;
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
     limits::register(&mut suite);
     moved::register(&mut suite);
     manual::register(&mut suite);
+    many_objects::register(&mut suite);
     other_writers::register(&mut suite);
     ownership::register(&mut suite);
     packaging::register(&mut suite);

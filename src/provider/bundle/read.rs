@@ -21,11 +21,11 @@ impl Bundle {
         let mut state = current.state;
         let mut private: Private = private::decode(&current.private)?;
         let (inventory, options) = (inventory(&state, &private)?, arguments::options(&state)?);
-        let mut listed = self.engine.refresh_by_listing(&inventory.values().collect_vec(), diagnostics).await?;
-        let jobs = inventory.iter().map(|(name, tracked)| {
-            let (sighting, options) = (listed.remove(&tracked.id), &options);
-            async move { (name, self.inspect(tracked, sighting, options, diagnostics).await) }
-        });
+        self.engine.foresee_refresh(inventory.values()).await?;
+        let options = &options;
+        let jobs = inventory
+            .iter()
+            .map(|(name, tracked)| async move { (name, self.inspect(tracked, options, diagnostics).await) });
 
         let was_gone = state.get("drift").entries().filter(|(_, description)| description.as_str() == Some(GONE));
         let mut drift: BTreeMap<String, Value> =
@@ -54,15 +54,10 @@ impl Bundle {
     async fn inspect(
         &self,
         tracked: &Tracked,
-        listed: Option<Sighting>,
         options: &Options,
         diagnostics: &Diagnostics,
     ) -> Result<Option<(String, Vec<Drift>)>, Problem> {
-        let sighting = match listed {
-            Some(sighting) => Some(sighting),
-            None => self.engine.refresh(tracked, diagnostics).await?,
-        };
-        let Some(Sighting { live, .. }) = sighting else { return Ok(None) };
+        let Some(Sighting { live, .. }) = self.engine.refresh(tracked, diagnostics).await? else { return Ok(None) };
         let observation = self.engine.observe(tracked, &live, options, &HashSet::new()).await?;
         Ok(Some((meta(&live, "uid").to_owned(), observation.drift)))
     }

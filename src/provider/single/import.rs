@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use super::apply::set_versions;
 use super::{AS_FOUND, Adapter, Inputs, Moved, Private, Single, metadata};
+use crate::cluster::Age;
 use crate::engine::{Memo, Origin};
 use crate::object::kinds::SECRET;
 use crate::object::{Json, Key, Kind, ObjectId, Problem, Reference, Stamp, extract, items, members, meta};
@@ -134,7 +135,7 @@ impl<A: Adapter> Listing for Single<A> {
     }
 
     async fn import(&self, by: ImportBy, diagnostics: &Diagnostics) -> Result<Instance, Diagnostic> {
-        let sighting = self.engine.find(&Self::reference(by)?, &[], None, diagnostics).await?;
+        let sighting = self.engine.find(&Self::reference(by)?, Age::Recent, &[], None, diagnostics).await?;
         let state = self.state_of(&sighting.live);
         let mut private = Private::default();
         let inputs = Inputs { arguments: &state, prior: &Value::Null, private: &private, withheld: &BTreeSet::new() };
