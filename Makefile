@@ -28,8 +28,10 @@ tools:
 
 # BENCH="--help" lists the choices of rows, steps, contenders, CLI, size, delay and folder.
 .PHONY: bench release
-bench: tools release
-	KUBE_TEST_PROVIDER=$(RELEASE) cargo run --locked --quiet --package acceptance-tests --bin bench -- $(BENCH)
+bench: tools
+	cargo build --release --locked --bins --example idle
+	KUBE_TEST_PROVIDER=$(RELEASE) cargo run --locked --quiet --package acceptance-tests --bin bench -- \
+		--idle $(TARGET)/release/examples/idle $(BENCH)
 
 release:
 	cargo build --release --locked

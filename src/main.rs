@@ -3,6 +3,10 @@ use std::process::ExitCode;
 use terraform_provider_kube::plugin::{Mode, serve};
 use terraform_provider_kube::provider::{KubeProvider, SOURCE};
 
+/// The Linux builds would otherwise use musl's allocator, which has one lock for all threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Terraform works on ten resources at a time, and most of our time goes to waiting.
 const MAX_THREADS: usize = 4;
 

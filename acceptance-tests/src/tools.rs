@@ -61,21 +61,25 @@ pub fn command(tool: &str) -> Command {
 /// rebuild does not change it halfway through a run.
 pub fn provider() -> &'static Path {
     static COPY: LazyLock<PathBuf> = LazyLock::new(|| {
-        let original = path_from("KUBE_TEST_PROVIDER").unwrap_or_else(built_provider);
-        assert!(original.exists(), "{} is missing: run cargo build", original.display());
-        let platform = format!("{}_{}", env::consts::OS, env::consts::ARCH)
-            .replace("macos", "darwin")
-            .replace("x86_64", "amd64")
-            .replace("aarch64", "arm64");
-        let folder = provider_mirror().join(PROVIDER_SOURCE).join(env!("CARGO_PKG_VERSION")).join(platform);
-        fs::create_dir_all(&folder).expect("the scratch folder is writable");
-        let copy = folder.join(PROVIDER_NAME);
-        // A file that this process has open for writing cannot be run while another thread forks.
-        let status = Command::new("cp").arg(&original).arg(&copy).status().expect("cp runs");
-        assert!(status.success(), "cannot copy {}", original.display());
-        copy
+        put_in_mirror(&path_from("KUBE_TEST_PROVIDER").unwrap_or_else(built_provider), &provider_mirror())
     });
     &COPY
+}
+
+/// Copies a program into a filesystem mirror as our provider, and returns the copy.
+pub fn put_in_mirror(original: &Path, mirror: &Path) -> PathBuf {
+    assert!(original.exists(), "{} is missing: run cargo build", original.display());
+    let platform = format!("{}_{}", env::consts::OS, env::consts::ARCH)
+        .replace("macos", "darwin")
+        .replace("x86_64", "amd64")
+        .replace("aarch64", "arm64");
+    let folder = mirror.join(PROVIDER_SOURCE).join(env!("CARGO_PKG_VERSION")).join(platform);
+    fs::create_dir_all(&folder).expect("the scratch folder is writable");
+    let copy = folder.join(PROVIDER_NAME);
+    // A file that this process has open for writing cannot be run while another thread forks.
+    let status = Command::new("cp").arg(original).arg(&copy).status().expect("cp runs");
+    assert!(status.success(), "cannot copy {}", original.display());
+    copy
 }
 
 /// A filesystem mirror that holds [`provider`], which `init` needs even under `dev_overrides`.

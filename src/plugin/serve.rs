@@ -1,6 +1,7 @@
 //! Announces the plugin to Terraform and serves it until told to exit.
 
 use std::error::Error;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -42,7 +43,11 @@ pub async fn serve(provider: impl Provider, mode: Mode) -> Result<(), Box<dyn Er
     let (acceptor, certificate) = client_certificate.map(|pem| tls::acceptor(&pem)).transpose()?.unzip();
     announce(mode, &listener.address, certificate.as_deref().unwrap_or_default());
 
-    let server = ProviderServer::new(Service::new(provider)).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let service = Arc::new(Service::new(provider));
+    // Terraform is busy with its half of the TLS handshake for about as long as this takes.
+    let warming = service.clone();
+    tokio::task::spawn_blocking(move || warming.build_schemas());
+    let server = ProviderServer::from_arc(service).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let exit = CancellationToken::new();
     tokio::spawn(watch_signals(mode, exit.clone()));
     while let Some(stream) = exit.run_until_cancelled(listener.accept()).await {

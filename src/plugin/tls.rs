@@ -18,9 +18,10 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static
         certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
         algorithms: crypto.signature_verification_algorithms,
     };
-    let server = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let certificate = server.cert.der().clone();
-    let key = PrivatePkcs8KeyDer::from(server.signing_key.serialize_der());
+    // Terraform verifies this curve many times faster than the larger ones, and does so for each process.
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?.der().clone();
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
     let mut config = ServerConfig::builder_with_provider(crypto)
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_client_cert_verifier(Arc::new(pinned))

@@ -30,6 +30,9 @@ pub enum Contender {
     ReadObject,
     PeerReadList,
     ReadList,
+    IdleManifest,
+    IdleSecret,
+    IdleDeployment,
     Alone,
     Kubectl,
 }
@@ -41,17 +44,17 @@ impl Contender {
     fn type_and_input(self) -> (&'static str, &'static str) {
         match self {
             KubectlManifest => ("kubectl_manifest", "yaml_body"),
-            Manifest => ("kube_manifest", "manifest"),
+            Manifest | IdleManifest => ("kube_manifest", "manifest"),
             YamlBody => ("kube_manifest", "yaml_body"),
             ManifestWo => ("kube_manifest", "manifest_wo"),
             Bundle => ("kube_bundle", "manifests"),
             BundleWo => ("kube_bundle", "manifests_wo"),
             PeerSecret => ("kubernetes_secret_v1", "data"),
-            Secret => ("kube_secret", "data"),
+            Secret | IdleSecret => ("kube_secret", "data"),
             PeerSecretWo => ("kubernetes_secret_v1", "data_wo"),
             SecretWo => ("kube_secret", "string_data"),
             PeerDeployment => ("kubernetes_deployment_v1", ""),
-            Deployment => ("kube_deployment", ""),
+            Deployment | IdleDeployment => ("kube_deployment", ""),
             PeerReadSecret => ("kubernetes_secret_v1", ""),
             ReadSecret => ("kube_secret", ""),
             PeerReadObject => ("kubernetes_resource", ""),
@@ -70,6 +73,11 @@ impl Contender {
 
     pub fn is_peer(self) -> bool {
         self.provider().is_some_and(|provider| provider != "kube")
+    }
+
+    /// Whether it runs `examples/idle.rs` in place of our provider.
+    pub fn is_idle(self) -> bool {
+        matches!(self, IdleManifest | IdleSecret | IdleDeployment)
     }
 
     pub fn reads(self) -> bool {
@@ -106,10 +114,10 @@ impl Contender {
         let text = |offset: usize| format!("{input} = file(\"objects/${{count.index + {offset}}}.yaml\")\n{settings}");
         match self {
             Bundle | BundleWo => block("all", format!("{input} = file(\"all.yaml\")\n{settings}")),
-            PeerSecret | Secret | PeerSecretWo | SecretWo => {
+            PeerSecret | Secret | IdleSecret | PeerSecretWo | SecretWo => {
                 each(format!("{annotated}\n{}\n{settings}", secret_body(input)))
             }
-            PeerDeployment | Deployment => each(format!("{annotated}\n{}", deployment_body())),
+            PeerDeployment | Deployment | IdleDeployment => each(format!("{annotated}\n{}", deployment_body())),
             PeerReadSecret | ReadSecret => each(metadata("")),
             PeerReadObject | ReadObject => each(format!("{config_map}\n{}", metadata(""))),
             PeerReadList | ReadList => block("all", format!("{config_map}\nnamespace = \"{NAMESPACE}\"")),
@@ -142,6 +150,7 @@ impl fmt::Display for Contender {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self.type_and_input() {
             (type_name, _) if self.reads() => write!(formatter, "data.{type_name}"),
+            (type_name, _) if self.is_idle() => write!(formatter, "idle {type_name}"),
             (type_name, "") => formatter.write_str(type_name),
             (type_name, input) => write!(formatter, "{type_name}.{input}"),
         }

@@ -50,6 +50,9 @@ struct Options {
     /// A step is not run again once it has taken this many seconds. Half of it for steps that write.
     #[arg(long, default_value_t = 4.0)]
     patience: f64,
+    /// The built `examples/idle.rs`, for the contenders that show the floor.
+    #[arg(long)]
+    idle: PathBuf,
     /// The settings of kubectl_manifest.
     #[arg(long, value_delimiter = ',', default_value = contender::KUBECTL_MANIFEST_SETTINGS)]
     kubectl_manifest: Vec<String>,

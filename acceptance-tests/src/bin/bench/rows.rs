@@ -51,7 +51,9 @@ impl Row {
         match contender {
             _ if contender.reads() => &[Plan],
             Kubectl => &[Apply, Plan],
-            Alone | Bundle | BundleWo => &[Apply, Plan, PlanOne, PlanAll, Destroy],
+            Alone | Bundle | BundleWo | IdleManifest | IdleSecret | IdleDeployment => {
+                &[Apply, Plan, PlanOne, PlanAll, Destroy]
+            }
             _ => Step::value_variants(),
         }
     }
@@ -67,13 +69,17 @@ fn build(name: RowName, options: &Options) -> Row {
     use objects::{config_maps, deployments, secrets};
     let count = |usual| options.count.unwrap_or(usual);
     let (what, objects, contenders) = match name {
-        RowName::One => ("ConfigMap", config_maps(1), vec![KubectlManifest, Manifest, Alone, Kubectl]),
-        RowName::ConfigMaps => {
-            ("ConfigMaps", config_maps(count(300)), vec![KubectlManifest, Manifest, ManifestWo, Alone, Kubectl])
-        }
-        RowName::Secrets => ("Secrets", secrets(count(300)), vec![PeerSecret, Secret]),
+        RowName::One => ("ConfigMap", config_maps(1), vec![KubectlManifest, Manifest, IdleManifest, Alone, Kubectl]),
+        RowName::ConfigMaps => (
+            "ConfigMaps",
+            config_maps(count(300)),
+            vec![KubectlManifest, Manifest, ManifestWo, IdleManifest, Alone, Kubectl],
+        ),
+        RowName::Secrets => ("Secrets", secrets(count(300)), vec![PeerSecret, Secret, IdleSecret]),
         RowName::WriteOnly => ("write-only Secrets", secrets(count(100)), vec![PeerSecretWo, SecretWo]),
-        RowName::Deployments => ("Deployments", deployments(count(100)), vec![PeerDeployment, Deployment]),
+        RowName::Deployments => {
+            ("Deployments", deployments(count(100)), vec![PeerDeployment, Deployment, IdleDeployment])
+        }
         RowName::ReadSecrets => ("Secrets, read", secrets(count(100)), vec![PeerReadSecret, ReadSecret]),
         RowName::ReadObjects => ("ConfigMaps, read", config_maps(count(100)), vec![PeerReadObject, ReadObject]),
         RowName::ReadList => ("ConfigMaps, listed", config_maps(count(100)), vec![PeerReadList, ReadList]),

@@ -48,7 +48,8 @@ impl Trial<'_> {
         steps: &[Step],
         mut record: impl FnMut(Step, Measurement),
     ) -> Result<(), String> {
-        let server = (contender != Contender::Alone).then(|| Server::start(Duration::from_millis(options.delay)));
+        let needs_server = contender != Contender::Alone && !contender.is_idle();
+        let server = needs_server.then(|| Server::start(Duration::from_millis(options.delay)));
         let trial = Trial { options, row, contender, workspace: Workspace::new(options.cli), server };
         trial.set_up()?;
         if contender.reads() {
@@ -61,9 +62,10 @@ impl Trial<'_> {
     }
 
     fn set_up(&self) -> Result<(), String> {
-        // Above the binary are the platform, the version and the three parts of the source address.
-        let ours = tools::provider().ancestors().nth(6).expect("the provider is in a mirror");
-        let mirrors = [ours, &tools::folder().join("plugins")]
+        let ours = self.workspace.path("mirror");
+        let program = if self.contender.is_idle() { &self.options.idle } else { tools::provider() };
+        tools::put_in_mirror(program, &ours);
+        let mirrors = [ours, tools::folder().join("plugins")]
             .map(|path| format!("filesystem_mirror {{ path = {} }}\n", hcl::string(&path.display().to_string())));
         self.workspace.write("cli.tfrc", format!("provider_installation {{\n{}}}", mirrors.concat()));
         if let Some(server) = &self.server {

@@ -1,0 +1,82 @@
+//! The benchmark's floor: a provider with our schemas that does nothing.
+//!
+//! It makes no request, and keeps no private data, no identity and only the computed attributes that name an object. So
+//! no provider with the same interface can be faster.
+
+use std::error::Error;
+
+use async_trait::async_trait;
+use terraform_provider_kube::plugin::{Mode, serve};
+use terraform_provider_kube::provider::KubeProvider;
+use terraform_provider_kube::terraform::{
+    Catalog, Change, Diagnostic, Diagnostics, Instance, Plan, PlanRequest, Provider, Resource, Schema, Value,
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// With values no longer than real ones.
+const COMPUTED: [(&str, &str); 5] = [
+    ("id", "default/bench"),
+    ("name", "bench"),
+    ("namespace", "default"),
+    ("revision", "0123456789abcdef"),
+    ("uid", "01234567-89ab-cdef-0123-456789abcdef"),
+];
+
+struct IdleProvider {
+    real: &'static KubeProvider,
+    catalog: Catalog,
+}
+
+#[async_trait]
+impl Provider for IdleProvider {
+    fn schema(&self) -> &Schema {
+        self.real.schema()
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    async fn configure(&self, _: &Value) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn stop(&self) {}
+}
+
+struct IdleResource(&'static dyn Resource);
+
+#[async_trait]
+impl Resource for IdleResource {
+    fn schema(&self) -> &Schema {
+        self.0.schema()
+    }
+
+    fn validate(&self, _: &Value, _: &Diagnostics) {}
+
+    async fn read(&self, current: Instance, _: &Diagnostics) -> Result<Instance, Diagnostic> {
+        Ok(current)
+    }
+
+    async fn plan(&self, request: PlanRequest, _: &Diagnostics) -> Result<Plan, Diagnostic> {
+        let mut state = request.config;
+        COMPUTED.into_iter().for_each(|(name, value)| state.set(name, value));
+        Ok(Instance { state, private: Vec::new() }.into())
+    }
+
+    async fn apply(&self, change: Change, _: &Diagnostics) -> Result<Instance, Diagnostic> {
+        Ok(Instance { state: change.planned, private: Vec::new() })
+    }
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn Error>> {
+    let real: &'static KubeProvider = Box::leak(Box::default());
+    let mut catalog = Catalog::default();
+    for (name, resource) in &real.catalog().resources {
+        catalog.resources.insert(name, Box::new(IdleResource(resource.as_ref())));
+    }
+    serve(IdleProvider { real, catalog }, Mode::Plugin).await
+}
