@@ -2,15 +2,19 @@
 
 use std::borrow::Cow;
 
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::sharing::{is_scaled_by_other, replicas};
 use crate::object::compare::scalar_text;
-use crate::object::kinds::expires;
+use crate::object::kinds::earliest_expiry;
 use crate::object::pod::{self, Projection};
 use crate::object::record::{Basis, Record};
 use crate::object::{Digest, FieldSet, Json, Key, Kind, Managers, Path, Pattern, Stamp, members, meta};
+
+/// How far our clock may be behind the cluster's.
+const CLOCK_SKEW_SECONDS: i64 = 60;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
@@ -41,8 +45,8 @@ pub struct Memo {
     pub version: String,
     /// Deleting it may destroy more than itself.
     pub holds_data: bool,
-    /// It is meant to go away by itself, so its absence is no drift.
-    pub expires: bool,
+    /// The second from which it may go away by itself.
+    pub expiry: Option<i64>,
     /// The id of a lasting object that carries the same key. Empty if there is none.
     pub key_holder: String,
     pub summary: Summary,
@@ -121,6 +125,11 @@ impl Memo {
         matches!(self.origin, Origin::Created | Origin::Inherited)
     }
 
+    /// If so, its absence is no drift. In doubt it is so, since a Job that runs twice may do harm.
+    pub fn may_have_expired(&self) -> bool {
+        self.expiry.is_some_and(|second| Timestamp::now().as_second() + CLOCK_SKEW_SECONDS >= second)
+    }
+
     /// The key that the digests were made with. None if it is gone from the object.
     pub fn key(&self, live: Option<&Json>) -> Option<Key> {
         let Some(fingerprint) = self.fingerprint else { return Some(Key::public()) };
@@ -149,7 +158,7 @@ impl Memo {
         self.holds_data =
             Kind::of(stored).data_held(Some(stored).filter(|it| it["status"]["phase"] != "Pending")).is_some();
         self.version = if stored.get("status").is_none() { meta(stored, "resourceVersion") } else { "" }.to_owned();
-        self.expires = expires(sent);
+        self.expiry = earliest_expiry(stored);
         self.fingerprint = secret.map(Key::fingerprint);
         self.summary = Summary::of(sent, ignored, key);
         self.record = Some(Record::take(&configured(sent, ignored), &kept, &FieldSet::all(stored), key, basis));

@@ -96,7 +96,7 @@ impl Engine {
         let (desired, id) = (&change.desired, &tracked.id);
         self.expect(&desired.object);
         let mut live = if self.is_offline() { None } else { self.recall(tracked).await? };
-        if live.is_none() && tracked.memo.expires && !self.is_offline() {
+        if live.is_none() && tracked.memo.may_have_expired() && !self.is_offline() {
             return Ok(Verdict::Replace {
                 fields: Vec::new(),
                 reason: "it has changed, and the last one has run and gone".to_owned(),

@@ -34,7 +34,7 @@ impl Engine {
         let (handle, live) = match stored.zip(tracked.endpoint()) {
             Some((stored, endpoint)) => (self.cluster()?.handle(endpoint, tracked.id.clone()), stored),
             None => match self.fetch(tracked, Age::Current).await? {
-                None if tracked.memo.expires => return Ok(()),
+                None if tracked.memo.may_have_expired() => return Ok(()),
                 found => found.ok_or_else(vanished)?,
             },
         };

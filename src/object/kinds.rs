@@ -6,6 +6,8 @@ use k8s_openapi::api::{
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions;
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
 
+use k8s_openapi::jiff::Timestamp;
+
 use super::{Json, Kind, Path, text};
 
 pub const SECRET: (&str, &str) = ("", "Secret");
@@ -167,6 +169,13 @@ impl Kind {
 /// A Job that the cluster deletes once it has finished.
 pub fn expires(object: &Json) -> bool {
     Kind::of(object).is(JOB) && !object["spec"]["ttlSecondsAfterFinished"].is_null()
+}
+
+/// The earliest second at which the cluster may delete `stored` by itself, if it ever does.
+pub fn earliest_expiry(stored: &Json) -> Option<i64> {
+    let lifetime = stored["spec"]["ttlSecondsAfterFinished"].as_i64().filter(|_| expires(stored))?;
+    let created = text(&stored["metadata"]["creationTimestamp"]).parse::<Timestamp>().unwrap_or_default();
+    Some(created.as_second().saturating_add(lifetime))
 }
 
 /// The kind that a CustomResourceDefinition defines.

@@ -6,7 +6,7 @@ use acceptance_tests::{Action, Cli, Fault, Input, Kind, Proxy, Request, Scenario
 use serde_json::json;
 
 use crate::{
-    objects::{config_map, deployment, live_level, live_secret, secret},
+    objects::{config_map, deployment, live_level, live_secret, nest, nest_definition, secret},
     waits::{gated, let_finish, open_gates, start_waiting},
 };
 
@@ -36,6 +36,7 @@ pub fn register(suite: &mut Suite) {
     }
     suite.through(&Input::ALL, a_refused_write_stays_pending);
     suite.on_either_cli(a_token_revoked_after_the_plan_changes_nothing);
+    suite.on_either_cli(a_missing_kind_is_gone_only_if_its_definition_is_seen_to_be);
     suite.on_either_cli(a_broken_watch_is_resumed);
     suite.on_both_clis(ctrl_c_during_a_wait_keeps_the_object);
     suite.on_either_cli(ctrl_c_ends_a_request_that_hangs);
@@ -121,6 +122,25 @@ fn a_token_revoked_after_the_plan_changes_nothing(cli: Cli) {
 
     scenario.connect(&scenario.cluster.endpoint, "");
     scenario.apply().expect(&address, Action::Update);
+}
+
+/// A server that has just started does not serve custom kinds either.
+fn a_missing_kind_is_gone_only_if_its_definition_is_seen_to_be(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let proxy = scenario.proxy();
+    let definition = scenario.create(&nest_definition(&scenario, &["v1"], &["bird"]));
+    let first = nest(&scenario, "v1", json!({"bird": "wren"}));
+    scenario.manage(Input::Object, &first, "");
+    scenario.apply();
+    scenario.delete(Kind::of(&definition), definition["metadata"]["name"].as_str().unwrap());
+    let group = format!("/apis/{}", first["apiVersion"].as_str().unwrap());
+    eventually("the kind is not served", || scenario.cluster.api.request("GET", &group, None).0 == 404);
+
+    let denial = Fault::status(403, "Forbidden", "definitions are not yours to read");
+    proxy.intercept(move |request| request.path.contains("customresourcedefinitions").then(|| denial.clone()));
+    scenario.refused_plan().says("first").says("not yours to read");
+    proxy.heal();
+    assert_eq!(scenario.plan().actions.into_values().collect::<Vec<_>>(), [Action::Create]);
 }
 
 fn a_broken_watch_is_resumed(cli: Cli) {

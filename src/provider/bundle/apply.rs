@@ -281,7 +281,7 @@ impl Bundle {
         for (name, waited) in concurrently(jobs.collect_vec()).await {
             // A Job that goes after failing has not done its work.
             if progress.check(waited).is_none() {
-                progress.inventory.entry(name.clone()).and_modify(|it| it.memo.expires = false);
+                progress.inventory.entry(name.clone()).and_modify(|it| it.memo.expiry = None);
             }
         }
     }

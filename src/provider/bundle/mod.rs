@@ -1,6 +1,7 @@
 //! `kube_bundle`: any number of objects, each through the same engine as a single one.
 
 mod apply;
+mod containers;
 mod members;
 mod plan;
 mod read;

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
+use super::containers::{Terminating, refuse_collateral};
 use super::members::{self, Member};
 use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, member_drift};
 use crate::engine::{Desired, Notes, Options, Tracked, Verdict};
-use crate::object::kinds::{CRD, NAMESPACE};
-use crate::object::{ObjectId, Path, Problem};
+use crate::object::kinds::CRD;
+use crate::object::{Path, Problem};
 use crate::provider::arguments::{self, are_paths_known, cleared_drift, empty_map};
 use crate::provider::private;
 use crate::provider::withheld::{is_pinned, keep_undrifted_data};
@@ -16,7 +17,7 @@ use crate::terraform::{Diagnostics, Instance, PlanRequest, Role, Value};
 
 const MAX_PATHS: usize = 10;
 
-enum Action {
+pub enum Action {
     Keep,
     Add,
     /// With the edited paths, if the configuration differs.
@@ -31,6 +32,7 @@ struct Context<'a> {
     options: Options,
     is_pinned: bool,
     are_paths_known: bool,
+    terminating: Terminating,
     diagnostics: &'a Diagnostics,
 }
 
@@ -70,6 +72,7 @@ impl Bundle {
             options: arguments::options(&config)?,
             is_pinned: is_pinned(&config, prior, "manifests_wo"),
             are_paths_known: are_paths_known(&config),
+            terminating: Terminating::of(prior, &inventory),
             diagnostics,
         };
         // Kinds that the cluster does not have yet must be the bundle's own, or come from elsewhere in this apply.
@@ -93,7 +96,7 @@ impl Bundle {
             }
             let is_staying = |(_, action): &(&String, &Action)| !matches!(action, Action::Remove);
             let staying = actions.iter().filter(is_staying).filter_map(|(name, _)| name.parse().ok()).collect_vec();
-            refuse_collateral(&actions, &staying, &inventory)?;
+            refuse_collateral(&actions, &staying, &inventory, &context.terminating)?;
             for target in
                 context.options.targets().filter(|target| is_complete && !staying.iter().any(|id| target.matches(id)))
             {
@@ -175,6 +178,11 @@ impl Bundle {
             }
             return Ok(Action::Add);
         };
+        // Told by the refresh, since the plan at apply must agree even if the deletion has finished by then.
+        if let Some(reason) = context.terminating.reason_for(tracked) {
+            self.engine.expect(&desired.object);
+            return Ok(Action::Replace(reason));
+        }
         if context.is_pinned && desired.is_hidden {
             if !tracked.memo.is_pending {
                 return Ok(Action::Keep);
@@ -231,37 +239,6 @@ fn plan_attributes(
             planned.set(name, Value::Unknown);
         }
     }
-}
-
-/// Deleting a Namespace or a definition would take members with it that are to stay.
-fn refuse_collateral(
-    actions: &BTreeMap<String, Action>,
-    staying: &[ObjectId],
-    inventory: &BTreeMap<String, Tracked>,
-) -> Result<(), Problem> {
-    for (name, action) in actions.iter().filter(|(_, action)| matches!(action, Action::Remove | Action::Replace(_))) {
-        let container = &inventory[name].id;
-        let is_inside = |id: &&ObjectId| match container.kind.parts() {
-            NAMESPACE => id.namespace.as_ref() == Some(&container.name),
-            CRD => inventory
-                .get(&id.to_string())
-                .is_some_and(|it| format!("{}.{}", it.memo.plural, id.kind.group) == container.name),
-            _ => false,
-        };
-        if let Some(id) =
-            matches!(container.kind.parts(), NAMESPACE | CRD).then(|| staying.iter().find(is_inside)).flatten()
-        {
-            let cause = match action {
-                Action::Replace(reason) => format!("has to be replaced, because {reason}"),
-                _ => "leaves the bundle".to_owned(),
-            };
-            let advice =
-                "Keep it as it is, or first remove what it holds. If it is going anyway, run again once it has gone.";
-            let detail = format!("{container} {cause}. That takes {id} with it, which is to stay. {advice}");
-            return Err(Problem::new("Change would delete stored data", detail));
-        }
-    }
-    Ok(())
 }
 
 /// `objects` shows which members change. This says how.

@@ -33,7 +33,7 @@ impl Bundle {
         let (mut objects, mut uids) = (BTreeMap::new(), BTreeMap::new());
         for (name, found) in concurrently(jobs.collect_vec()).await {
             let Tracked { uid, memo, .. } = &inventory[name];
-            let has_expired = memo.expires && (!memo.is_hidden || !memo.key_holder.is_empty());
+            let has_expired = memo.may_have_expired() && (!memo.is_hidden || !memo.key_holder.is_empty());
             let Some((uid, findings)) = found?.or_else(|| has_expired.then(|| (uid.clone(), Vec::new()))) else {
                 private.memos.remove(name);
                 drift.insert(name.clone(), GONE.into());

@@ -24,7 +24,8 @@ impl<A: Adapter> Single<A> {
         let mut tracked = self.tracked(&state, &private.memo)?;
         let Some(sighting) = self.engine.refresh(&tracked, diagnostics).await? else {
             // A write-only input could not be compared any more, since its key has gone with the object.
-            let has_expired = private.memo.expires && private.sources.is_empty() && !state.get("unfinished").is_true();
+            let has_expired =
+                private.memo.may_have_expired() && private.sources.is_empty() && !state.get("unfinished").is_true();
             if !has_expired {
                 return Ok(Instance::default());
             }

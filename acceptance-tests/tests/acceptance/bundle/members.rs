@@ -12,7 +12,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(an_existing_member_needs_adopt);
     suite.on_either_cli(a_job_that_removes_itself_is_not_run_again);
     suite.on_either_cli(a_target_that_matches_no_member_is_pointed_out);
-    suite.on_either_cli(a_terminating_namespace_is_made_again);
+    suite.on_either_cli(a_terminating_namespace_is_awaited_and_made_again);
+    suite.on_either_cli(a_namespace_that_goes_between_plan_and_apply_is_made_again);
 }
 
 fn paths_are_limited_to_a_kind_or_an_object(cli: Cli) {
@@ -95,7 +96,15 @@ fn a_target_that_matches_no_member_is_pointed_out(cli: Cli) {
     scenario.plan().warnings().says("Deploymnet").says("Deployment/wbe");
 }
 
-fn a_terminating_namespace_is_made_again(cli: Cli) {
+fn a_terminating_namespace_is_awaited_and_made_again(cli: Cli) {
+    remake_a_terminating_namespace(cli, false);
+}
+
+fn a_namespace_that_goes_between_plan_and_apply_is_made_again(cli: Cli) {
+    remake_a_terminating_namespace(cli, true);
+}
+
+fn remake_a_terminating_namespace(cli: Cli, has_gone_by_apply: bool) {
     let scenario = Scenario::new(cli);
     let home = format!("{}-app", scenario.namespace);
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": home}});
@@ -105,11 +114,12 @@ fn a_terminating_namespace_is_made_again(cli: Cli) {
 
     scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": ["zoo.example/hold"]}}));
     scenario.delete(Kind::NAMESPACE, &home);
-    let meanwhile = scenario.run(&["plan"]);
-    scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": null}}));
-    meanwhile.says("being deleted").says("run again");
+    scenario.plan().warnings().says(&format!("replace Namespace/{home}: it is being deleted"));
 
-    eventually("the namespace is gone", || scenario.find(Kind::NAMESPACE, &home).is_none());
-    scenario.apply();
+    scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": null}}));
+    if has_gone_by_apply {
+        eventually("the namespace is gone", || scenario.find(Kind::NAMESPACE, &home).is_none());
+    }
+    scenario.apply_saved();
     scenario.cluster.api.expect("GET", &format!("/api/v1/namespaces/{home}/configmaps/ledger"), None);
 }
