@@ -123,6 +123,17 @@ impl Cluster {
         self.document(format!("/openapi/v3{}", group_url(api_version)), |_| !kind.is_custom()).await
     }
 
+    /// Whether any object in the collection is `wanted`. One list answers every caller who finds theirs in it.
+    pub async fn has_any(
+        &self,
+        endpoint: &Endpoint,
+        namespace: Option<&str>,
+        wanted: impl Fn(&Json) -> bool,
+    ) -> Result<bool, ApiError> {
+        let holds_one = |list: &Json| items(&list["items"]).iter().any(&wanted);
+        Ok(holds_one(&*self.document(endpoint.url(namespace), holds_one).await?))
+    }
+
     /// Concurrent callers share one request.
     async fn document(&self, url: String, is_final: impl Fn(&Json) -> bool) -> Result<Arc<Json>, ApiError> {
         let slot =

@@ -114,8 +114,12 @@ impl Handle<'_> {
 
     async fn send(&self, call: Call) -> Result<Reply, ApiError> {
         let mut reply = self.cluster.transport.send(&call).await?;
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).append(&mut reply.warnings);
+        self.note_warnings(std::mem::take(&mut reply.warnings));
         Ok(reply)
+    }
+
+    pub(super) fn note_warnings(&self, warnings: Vec<String>) {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(warnings);
     }
 
     /// Anything else that answers 200 in the server's place must not be taken for the object.

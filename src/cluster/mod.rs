@@ -4,6 +4,7 @@ mod credentials;
 mod discovery;
 mod error;
 mod handle;
+mod kubeconfig;
 mod read_ahead;
 mod settings;
 mod transport;

@@ -7,25 +7,29 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use http_body_util::{BodyExt, Limited};
+use http_body_util::{BodyExt, Collected, LengthLimitError, Limited};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::OwnedMutexGuard;
 
 use super::handle::{query, with_type};
-use super::transport::Call;
+use super::transport::{Call, warnings};
 use super::{ApiError, Handle};
 use crate::object::Json;
-use crate::object::kinds::CRD;
+use crate::object::kinds::{CRD, SECRET};
 
 /// Terraform's first wave of reads, which runs at once and so has nothing to gain.
 const READS_BEFORE_LISTING: usize = 10;
 const BYTES_EARNED_PER_READ: usize = 16 << 10;
+/// How many times the allowance one page may take. It is cut off there, and the next has that many times fewer items.
+const OVERDRAFT: usize = 4;
 /// Small, since nothing is known yet of the objects' size.
 const FIRST_PAGE_ITEMS: usize = 100;
 const MAX_PAGE_ITEMS: usize = 500;
 const USUAL_PAGE_BYTES: usize = 1 << 20;
 const MAX_PAGE_BYTES: usize = 4 << 20;
+/// Helm's records are large, and most of the Secrets in many a namespace.
+const NOT_HELM_RECORDS: &str = "type!=helm.sh/release.v1";
 /// Other reads wait for a page, so a slow one is given up.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(3);
 const LISTING_LASTS: Duration = Duration::from_secs(30);
@@ -58,15 +62,23 @@ struct Listing {
 enum Progress {
     #[default]
     NotStarted,
-    /// Pages come in the order of names.
-    Partial {
-        last_name: String,
-        token: String,
-        page_items: usize,
-    },
+    Partial(Cursor),
     Complete,
-    /// Not allowed, too large or too slow. Whatever is really wrong, a GET will tell.
+    /// Not allowed, or too slow. Whatever is really wrong, a GET will tell.
     Abandoned,
+}
+
+/// Where the next page starts. Pages come in the order of names.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Cursor {
+    after: String,
+    token: String,
+    items: usize,
+}
+
+enum Miss {
+    TooLarge,
+    Failed,
 }
 
 #[derive(Deserialize)]
@@ -114,10 +126,15 @@ impl Handle<'_> {
     async fn take_listed(&self) -> Option<Json> {
         let mut listing = self.listing().await;
         listing.count_read();
-        while let Some(options) = listing.next_page_for(&self.id.name) {
+        while let Some(cursor) = listing.next_page_for(&self.id.name) {
+            self.cluster.transport.log_in().await.ok()?;
             listing.started.get_or_insert_with(Instant::now);
-            let page = tokio::time::timeout(PAGE_TIMEOUT, self.fetch_page(&options)).await.ok().flatten();
-            listing.progress = page.and_then(|page| listing.absorb(&page)).unwrap_or(Progress::Abandoned);
+            let page = tokio::time::timeout(PAGE_TIMEOUT, self.fetch_page(&cursor, listing.page_limit())).await;
+            listing.progress = match page.unwrap_or(Err(Miss::Failed)) {
+                Ok(page) => listing.absorb(&page).unwrap_or(Progress::Abandoned),
+                Err(Miss::TooLarge) => listing.shrink(cursor),
+                Err(Miss::Failed) => Progress::Abandoned,
+            };
         }
         let listed = listing.unread.remove(&self.id.name)?;
         drop(listing);
@@ -125,10 +142,18 @@ impl Handle<'_> {
     }
 
     /// Tried once, since the GETs that it stands in for have their own retries.
-    async fn fetch_page(&self, options: &str) -> Option<bytes::Bytes> {
-        let response = self.cluster.transport.open(&Call::get(self.collection_url() + options)).await.ok()?;
-        let body = response.status().is_success().then(|| response.into_body())?;
-        Some(Limited::new(body, MAX_PAGE_BYTES).collect().await.ok()?.to_bytes())
+    async fn fetch_page(&self, cursor: &Cursor, max_bytes: usize) -> Result<bytes::Bytes, Miss> {
+        let options = query(&[
+            ("limit", Some(&cursor.items.to_string())),
+            ("continue", Some(&cursor.token)),
+            ("fieldSelector", self.id.kind.is(SECRET).then_some(NOT_HELM_RECORDS)),
+        ]);
+        let response = self.cluster.transport.open(&Call::get(self.collection_url() + &options)).await;
+        let response = response.ok().filter(|it| it.status().is_success()).ok_or(Miss::Failed)?;
+        self.note_warnings(warnings(response.headers()));
+        let body = Limited::new(response.into_body(), max_bytes).collect().await;
+        body.map(Collected::to_bytes)
+            .map_err(|error| if error.is::<LengthLimitError>() { Miss::TooLarge } else { Miss::Failed })
     }
 }
 
@@ -144,21 +169,36 @@ impl Listing {
         self.reads += 1;
     }
 
-    /// The query for the next page, if that is paid for and may hold `name`.
-    fn next_page_for(&self, name: &str) -> Option<String> {
-        let reads = self.reads.max(self.foreseen);
-        let (limit, token) = match &self.progress {
+    fn all_reads(&self) -> usize {
+        self.reads.max(self.foreseen)
+    }
+
+    /// The next page, if that is paid for and may hold `name`.
+    fn next_page_for(&self, name: &str) -> Option<Cursor> {
+        let reads = self.all_reads();
+        match &self.progress {
             Progress::NotStarted if reads > READS_BEFORE_LISTING => {
-                (reads.clamp(FIRST_PAGE_ITEMS, MAX_PAGE_ITEMS), None)
+                Some(Cursor { items: reads.clamp(FIRST_PAGE_ITEMS, MAX_PAGE_ITEMS), ..Cursor::default() })
             }
-            Progress::Partial { last_name, token, page_items }
-                if name > last_name.as_str() && self.bytes <= reads * BYTES_EARNED_PER_READ =>
+            Progress::Partial(cursor)
+                if name > cursor.after.as_str() && self.bytes <= reads * BYTES_EARNED_PER_READ =>
             {
-                (*page_items, Some(token.as_str()))
+                Some(cursor.clone())
             }
-            _ => return None,
-        };
-        Some(query(&[("limit", Some(&limit.to_string())), ("continue", token)]))
+            _ => None,
+        }
+    }
+
+    fn page_limit(&self) -> usize {
+        (self.all_reads() * BYTES_EARNED_PER_READ * OVERDRAFT).min(MAX_PAGE_BYTES)
+    }
+
+    fn shrink(&mut self, cursor: Cursor) -> Progress {
+        self.bytes += self.page_limit();
+        match cursor.items / OVERDRAFT {
+            items if items < READS_BEFORE_LISTING => Progress::Abandoned,
+            items => Progress::Partial(Cursor { items, ..cursor }),
+        }
     }
 
     /// None if the reply is no list, or an empty page that would lead nowhere.
@@ -171,9 +211,13 @@ impl Listing {
             last_name = serde_json::from_str::<Item>(item.get()).ok()?.metadata.name;
             self.unread.insert(last_name.clone(), item);
         }
-        let page_items = (USUAL_PAGE_BYTES / item_bytes).clamp(1, MAX_PAGE_ITEMS);
+        let items = (USUAL_PAGE_BYTES / item_bytes).clamp(1, MAX_PAGE_ITEMS);
         let token = metadata.r#continue;
-        Some(if token.is_empty() { Progress::Complete } else { Progress::Partial { last_name, token, page_items } })
+        Some(if token.is_empty() {
+            Progress::Complete
+        } else {
+            Progress::Partial(Cursor { after: last_name, token, items })
+        })
     }
 }
 
@@ -186,7 +230,7 @@ mod tests {
     fn after_page(name: &str, bytes: usize) -> Listing {
         let item = json!({"metadata": {"name": name}, "data": "x".repeat(bytes)});
         let mut listing = Listing { reads: 11, started: Some(Instant::now()), ..Listing::default() };
-        let page = json!({"metadata": {"continue": "a&b"}, "items": [item]});
+        let page = json!({"metadata": {"continue": "more"}, "items": [item]});
         listing.progress = listing.absorb(page.to_string().as_bytes()).unwrap();
         listing
     }
@@ -194,7 +238,7 @@ mod tests {
     #[test]
     fn the_next_page_is_fetched_only_for_a_later_name() {
         let listing = after_page("m", 10);
-        assert_eq!(listing.next_page_for("z").as_deref(), Some("?limit=500&continue=a%26b"));
+        assert_eq!(listing.next_page_for("z"), Some(Cursor { after: "m".into(), token: "more".into(), items: 500 }));
         assert_eq!([listing.next_page_for("a"), listing.next_page_for("m")], [None, None]);
     }
 
@@ -203,7 +247,18 @@ mod tests {
         let mut listing = after_page("m", 20 * BYTES_EARNED_PER_READ);
         assert_eq!(listing.next_page_for("z"), None);
         (0..10).for_each(|_| listing.count_read());
-        assert_eq!(listing.next_page_for("z").as_deref(), Some("?limit=3&continue=a%26b"));
+        assert_eq!(listing.next_page_for("z").map(|it| it.items), Some(3));
+    }
+
+    #[test]
+    fn a_page_that_was_cut_off_is_paid_for_and_tried_smaller() {
+        let mut listing = Listing { reads: 11, ..Listing::default() };
+        listing.progress = listing.shrink(listing.next_page_for("a").unwrap());
+        assert_eq!(listing.next_page_for("a"), None);
+        listing.reads *= OVERDRAFT;
+        let smaller = listing.next_page_for("a").unwrap();
+        assert_eq!(smaller.items, 25);
+        assert!(matches!(listing.shrink(smaller), Progress::Abandoned));
     }
 
     #[test]

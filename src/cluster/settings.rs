@@ -1,16 +1,13 @@
 //! Chooses the cluster and the credentials: arguments, then `KUBE_*`, then `KUBECONFIG`, then the pod's own.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use kube::config::{
-    AuthInfo, Context, ExecConfig, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster,
-    NamedContext,
-};
+use kube::config::{AuthInfo, Context, ExecConfig, Kubeconfig};
 
+use super::kubeconfig::{self, expand_home, load, read_merged, split_paths, without_blanks};
 use crate::object::Problem;
 
 #[derive(Clone, Default)]
@@ -50,19 +47,8 @@ pub struct Impersonation {
     pub groups: Vec<String>,
 }
 
-fn invalid(detail: impl Into<String>) -> Problem {
+pub(super) fn invalid(detail: impl Into<String>) -> Problem {
     Problem::new("Invalid provider configuration", detail)
-}
-
-fn unreadable(error: KubeconfigError) -> Problem {
-    // A parser's message quotes the file, credentials included.
-    let reason = match error {
-        KubeconfigError::Parse(error) => {
-            format!("it is not valid at line {}", error.location().map_or(1, |at| at.line()))
-        }
-        other => other.to_string(),
-    };
-    invalid(format!("The kubeconfig cannot be used: {reason}. Correct it, or the provider's arguments."))
 }
 
 fn has_credentials(user: &AuthInfo) -> bool {
@@ -73,25 +59,6 @@ fn has_credentials(user: &AuthInfo) -> bool {
         || user.username.is_some()
         || user.exec.is_some()
         || user.auth_provider.is_some()
-}
-
-fn split_paths(list: String) -> Vec<String> {
-    std::env::split_paths(&list).map(|path| path.display().to_string()).filter(|path| !path.is_empty()).collect()
-}
-
-fn expand_home(path: &str) -> PathBuf {
-    match path.strip_prefix("~/").or(path.strip_prefix("~\\")).zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => path.into(),
-    }
-}
-
-fn read_merged(paths: &[String]) -> Result<Kubeconfig, Problem> {
-    paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
-        Kubeconfig::read_from(expand_home(path))
-            .and_then(|next| merged.merge(next))
-            .map_err(|error| unreadable(error).at(path))
-    })
 }
 
 fn pem_data(argument: &str, pem: &str) -> Result<String, Problem> {
@@ -115,6 +82,11 @@ impl Settings {
                     "No cluster is configured",
                     "Set host, kubeconfig, config_path or config_paths to a value that is not empty; or leave them out and set KUBE_HOST, \
                      KUBE_CONFIG_PATH, KUBE_CONFIG_PATHS or KUBECONFIG; or run in-cluster, in a pod. The provider never guesses a cluster.",
+                ));
+            }
+            if self.context.is_some() || self.context_cluster.is_some() {
+                return Err(invalid(
+                    "A context is chosen, but there is no kubeconfig. Set config_path, or leave the context out to use the pod's own cluster.",
                 ));
             }
             let mut config = kube::Config::incluster()
@@ -155,9 +127,7 @@ impl Settings {
             self.config_paths.as_deref().filter(|it| !it.is_empty()),
         ) {
             (Some(_), Some(_)) => Err(invalid("Both kubeconfig and a config path are set. Keep one.")),
-            (Some(text), None) => {
-                Kubeconfig::from_yaml(text.trim_start_matches('\u{feff}')).map(Some).map_err(unreadable)
-            }
+            (Some(text), None) => kubeconfig::parse(text).map(Some),
             (None, paths) => paths.map(read_merged).transpose(),
         }
     }
@@ -221,7 +191,7 @@ impl Settings {
             }
             None => None,
         };
-        Ok((cluster, user.unwrap_or_default()))
+        Ok((without_blanks(cluster), without_blanks(user.unwrap_or_default())))
     }
 
     fn fill_connection(&mut self, env: &impl Fn(&str) -> Option<String>) {
@@ -252,9 +222,9 @@ impl Settings {
     }
 
     fn override_cluster(&self, cluster: &mut kube::config::Cluster) -> Result<(), Problem> {
-        if let Some(host) = self.host.as_ref().map(|host| host.trim()).filter(|host| !host.is_empty()) {
-            cluster.server = Some(if host.contains("://") { host.to_owned() } else { format!("https://{host}") });
-        }
+        let host = self.host.as_deref().map(str::trim).filter(|host| !host.is_empty()).or(cluster.server.as_deref());
+        cluster.server =
+            host.map(|host| if host.contains("://") { host.to_owned() } else { format!("https://{host}") });
         if let Some(pem) = &self.cluster_ca_certificate {
             cluster.certificate_authority_data = Some(pem_data("cluster_ca_certificate", pem)?);
         }
@@ -308,19 +278,6 @@ impl From<Exec> for ExecConfig {
     }
 }
 
-async fn load(cluster: kube::config::Cluster, user: AuthInfo) -> Result<kube::Config, Problem> {
-    let name = || "chosen".to_owned();
-    let context = Context { cluster: name(), user: Some(name()), ..Context::default() };
-    let file = Kubeconfig {
-        clusters: vec![NamedCluster { name: name(), cluster: Some(cluster), ..Default::default() }],
-        auth_infos: vec![NamedAuthInfo { name: name(), auth_info: Some(user), ..Default::default() }],
-        contexts: vec![NamedContext { name: name(), context: Some(context), ..Default::default() }],
-        current_context: Some(name()),
-        ..Kubeconfig::default()
-    };
-    kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.map_err(unreadable)
-}
-
 #[cfg(test)]
 mod tests {
     use secrecy::ExposeSecret;
@@ -349,5 +306,12 @@ mod tests {
             pair("file.invalid", "from-file")
         );
         assert_eq!(chosen(host("")).await, Err("No cluster is configured".to_owned()));
+    }
+
+    #[tokio::test]
+    async fn a_context_never_means_the_pods_own_cluster() {
+        let settings = Settings { context: Some("production".into()), ..Settings::default() };
+        let in_a_pod = |name: &str| (name == "KUBERNETES_SERVICE_HOST").then(|| "pod.invalid".to_owned());
+        assert!(settings.resolve(in_a_pod).await.is_err_and(|problem| problem.detail.contains("no kubeconfig")));
     }
 }

@@ -1,5 +1,6 @@
 //! Sends one request, and repeats it for a bounded time while the failure looks transient.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -43,6 +44,16 @@ pub struct Reply {
     pub is_created: bool,
     pub body: Json,
     pub warnings: Vec<String>,
+}
+
+fn text_of(value: &header::HeaderValue) -> Cow<'_, str> {
+    String::from_utf8_lossy(value.as_bytes())
+}
+
+/// A warning is `299 - "text"`.
+pub fn warnings(headers: &header::HeaderMap) -> Vec<String> {
+    let warning = |value| serde_json::from_str(text_of(value).splitn(3, ' ').nth(2)?).ok();
+    headers.get_all(header::WARNING).iter().filter_map(warning).collect()
 }
 
 pub struct Transport {
@@ -102,7 +113,6 @@ impl Transport {
         let (head, body) = self.open(call).await?.into_parts();
         let body = self.bounded(call, Limited::new(body, MAX_REPLY_BYTES).collect()).await?;
         let body = body.map_err(|_| self.unreachable("the reply was cut short"))?.to_bytes();
-        let text_of = |value: &header::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         *retry_after = head
             .headers
             .get(header::RETRY_AFTER)
@@ -115,16 +125,18 @@ impl Transport {
                 _ => ApiError::Foreign(code),
             });
         }
-        // A warning is `299 - "text"`.
-        let warning = |value| serde_json::from_str(text_of(value).splitn(3, ' ').nth(2)?).ok();
-        let warnings = head.headers.get_all(header::WARNING).iter().filter_map(warning).collect();
         let body = serde_json::from_slice(&body).ok().filter(Json::is_object).ok_or(ApiError::Foreign(code))?;
-        Ok(Reply { is_created: code == 201, body, warnings })
+        Ok(Reply { is_created: code == 201, body, warnings: warnings(&head.headers) })
+    }
+
+    /// May take as long as a login does, so it must not run under a short timeout.
+    pub async fn log_in(&self) -> Result<Arc<kube::Client>, ApiError> {
+        self.stoppable(self.credentials.client(None)).await?
     }
 
     /// Returns once the head of the reply is in.
     pub async fn open(&self, call: &Call) -> Result<Response<Body>, ApiError> {
-        let client = self.stoppable(self.credentials.client(None)).await??;
+        let client = self.log_in().await?;
         let response = self.request(&client, call).await?;
         if response.status() != http::StatusCode::UNAUTHORIZED || !self.credentials.can_renew() {
             return Ok(response);

@@ -11,6 +11,8 @@ use crate::cluster::{Age, Endpoint, Handle, Lookup, Selection};
 use crate::object::readiness::{Goal, Progress, progress};
 use crate::object::{Json, Kind, ObjectId, Problem, Reference};
 
+const DEFINITION_POLL: Duration = Duration::from_millis(500);
+
 pub struct Query<'a> {
     pub kind: Kind,
     pub api_version: &'a str,
@@ -41,6 +43,16 @@ impl Engine {
         Ok(self.cluster()?.handle(endpoint, ObjectId { namespace, ..reference.id.clone() }))
     }
 
+    /// Ends quietly, since the lookup that follows reports whatever is still wrong.
+    async fn await_definition(&self, reference: &Reference, deadline: Instant) {
+        let (Ok(cluster), kind) = (self.cluster(), &reference.id.kind) else { return };
+        while kind.is_custom()
+            && matches!(cluster.lookup(kind, reference.api_version.as_deref()).await, Ok(Lookup::Missing))
+            && Instant::now() < deadline
+            && cluster.pause(DEFINITION_POLL).await.is_ok()
+        {}
+    }
+
     /// With `patience`, waits that long for the object to appear and to reach `goals`.
     pub async fn find(
         &self,
@@ -50,12 +62,16 @@ impl Engine {
         patience: Option<Duration>,
         notes: &dyn Notes,
     ) -> Result<Sighting, Problem> {
+        let deadline = patience.map(|patience| Instant::now() + patience);
+        if let Some(deadline) = deadline {
+            self.await_definition(reference, deadline).await;
+        }
         let handle = self.handle_of(reference).await?;
         let mut latest = handle.read(age).await.map_err(|error| explain::failure(&error, "read", &handle.id, &[]))?;
-        if let Some(patience) = patience {
+        if let Some(deadline) = deadline {
             let is_settled =
                 |object: Option<&Json>| object.is_some_and(|it| !matches!(progress(goals, it), Progress::Pending(_)));
-            wait::follow(&handle, &mut latest, Instant::now() + patience, is_settled).await?;
+            wait::follow(&handle, &mut latest, deadline, is_settled).await?;
         }
         let missing =
             || Problem::new("Object not found", format!("{} does not exist. Check its name and namespace.", handle.id));

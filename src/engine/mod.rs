@@ -12,6 +12,7 @@ mod plan;
 mod prepare;
 mod read;
 mod sharing;
+mod succession;
 mod update;
 mod verdict;
 mod wait;
@@ -88,6 +89,8 @@ pub struct Engine {
     seen: Mutex<HashMap<ObjectId, Arc<Json>>>,
     /// What an import has fetched, for the refresh that follows it at once.
     imported: Mutex<HashMap<ObjectId, Sighting>>,
+    /// The objects that this run is going to delete ahead of their successors.
+    leaving: Mutex<Vec<Arc<Json>>>,
     expected: watch::Sender<Expected>,
     is_applying: AtomicBool,
 }

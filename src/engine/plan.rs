@@ -79,6 +79,7 @@ impl Engine {
         let objects = [&desired.object, live.as_deref().unwrap_or(&Json::Null)];
         explain::pass_on_warnings(&write.handle, &objects, notes);
         match outcome {
+            Err(error) if error.is(|status| self.is_blocked_by_leaving(status, &write.object)) => Ok(None),
             Err(error) if self.can_wait_for_apply(&error, desired).await => Ok(None),
             outcome => outcome.map_err(|error| explain::failure(&error, "create", &id, &objects)),
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError};
 
 use super::{Desired, Engine, Memo, Notes, Options, Tracked, explain};
 use crate::cluster::{Age, ApiError, Cluster, Endpoint, Handle, Lookup};
-use crate::object::kinds::CRD;
+use crate::object::kinds::{CRD, defined_by};
 use crate::object::record::Basis;
 use crate::object::{Json, Kind, ObjectId, Problem, Stamp, meta};
 
@@ -94,6 +94,11 @@ impl Engine {
     /// The stamp on a tracked object, for another object to carry too.
     pub async fn stamp_of(&self, tracked: &Tracked) -> Result<Option<Stamp>, Problem> {
         Ok(self.recall(tracked).await?.and_then(|live| Stamp::of(&live)).filter(|stamp| stamp.owner == tracked.owner))
+    }
+
+    /// The kind of a tracked CustomResourceDefinition, while that exists and the cluster is known.
+    pub async fn kind_defined_by(&self, definition: &Tracked) -> Result<Option<Kind>, Problem> {
+        Ok(if self.is_offline() { None } else { self.recall(definition).await?.map(|live| defined_by(&live)) })
     }
 
     /// The object as the refresh saw it, or else as it is now.

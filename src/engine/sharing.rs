@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 
-use crate::cluster::{ApiError, Cluster, Endpoint, Selection};
+use crate::cluster::{ApiError, Cluster, Endpoint};
 use crate::object::pod::Projection;
 use crate::object::{Json, Kind, Managers, ObjectId, Path, items, members, text};
 
@@ -25,12 +25,11 @@ pub async fn is_autoscaled(cluster: &Cluster, id: &ObjectId, managers: &Managers
         let target = &autoscaler["spec"]["scaleTargetRef"];
         target["kind"] == id.kind.name && target["name"] == id.name
     };
-    match cluster.list(&endpoint, &kind, Selection { namespace: id.namespace.as_deref(), ..Selection::default() }).await
-    {
+    match cluster.has_any(&endpoint, id.namespace.as_deref(), targets_it).await {
         Err(error) if error.code() == Some(403) => {
             Ok(managers.at(&replicas()).any(|it| it.name == "kube-controller-manager"))
         }
-        autoscalers => Ok(autoscalers?.iter().any(targets_it)),
+        outcome => outcome,
     }
 }
 

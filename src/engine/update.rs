@@ -6,6 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::prepare::{Ingredients, Prepared, prepare};
+use super::succession::is_blocked_by;
 use super::{Desired, Memo};
 use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
 use crate::object::canonical::Syntax;
@@ -211,18 +212,4 @@ impl<'a> Write<'a> {
             }
         }
     }
-}
-
-/// The old object holds the node port, the quota or the default that its successor asks for.
-fn is_blocked_by(status: &Status, successor: &Json, live: &Json) -> bool {
-    let is_held = |field: &str| {
-        let wanted = Path::parse(field).and_then(|it| it.get(successor).cloned()).unwrap_or_default();
-        let spec = &live["spec"];
-        let ports = items(&spec["ports"]).iter().map(|port| &port["nodePort"]);
-        ports.chain([&spec["healthCheckNodePort"], &spec["clusterIPs"]]).any(|held| *held == wanted && !held.is_null())
-            || field.starts_with("spec.clusterIP") && successor["spec"]["clusterIP"] == spec["clusterIP"]
-    };
-    let causes = &status.details.causes;
-    status.may_be_blocked_by_predecessor(meta(live, "name"))
-        || !causes.is_empty() && causes.iter().all(|cause| cause.is_allocated() && is_held(&cause.field))
 }

@@ -24,6 +24,9 @@ const BOOKKEEPING: [&str; 14] = [
     "job-name",
 ];
 
+/// A shorter part of a Secret's value, such as a user's or a host's name, may well be an annotation by right.
+const MIN_TOKEN_LENGTH: usize = 32;
+
 /// Never includes a Secret's values.
 pub fn configuration(live: &Json) -> Json {
     let kind = Kind::of(live);
@@ -87,16 +90,24 @@ pub fn readable(mut live: Json) -> Json {
     live
 }
 
-/// Deployment tools other than kubectl keep their copy of a Secret in an annotation too.
+/// Deployment tools other than kubectl keep their copy of a Secret in an annotation too, some of them compressed.
 fn annotations_with_values(secret: &Json) -> Vec<Path> {
     let secrets = super::redact::secret_values(secret);
-    let is_copy = |text: &str| {
+    let is_copy = |name: &str, text: &str| {
         let copy = serde_json::from_str::<Json>(text).unwrap_or_default();
-        copy.get("data").or(copy.get("stringData")).is_some()
-            || secrets.iter().any(|value| value.len() >= 8 && text.contains(value.as_str()) && text.len() > value.len())
+        let overlaps = |value: &String| {
+            value.len() >= 8 && text.len() > value.len() && text.contains(value.as_str())
+                || text.len() >= MIN_TOKEN_LENGTH && value.contains(text)
+        };
+        name.contains("applied")
+            || copy.get("data").or(copy.get("stringData")).is_some()
+            || secrets.iter().any(overlaps)
     };
     let annotations = super::members(&secret["metadata"]["annotations"]);
-    annotations.filter(|(_, value)| is_copy(super::text(value))).map(|(name, _)| annotation_path(name)).collect()
+    annotations
+        .filter(|(name, value)| is_copy(name, super::text(value)))
+        .map(|(name, _)| annotation_path(name))
+        .collect()
 }
 
 struct Authorship<'a> {
@@ -129,5 +140,24 @@ impl Authorship<'_> {
                 manager.subresource.is_empty() && manager.name != "kube-controller-manager" && !is_addition;
             is_by_hand(manager) || is_other_writer || self.managers.is_creator(manager)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn copies_of_a_secret_in_its_annotations_are_not_readable() {
+        let token = "t".repeat(40);
+        let settings = BASE64_STANDARD.encode(json!({"user": "deployer", "password": token}).to_string());
+        let annotations = json!({"token": token, "objectset.rio.cattle.io/applied": "H4sI", "user": "deployer"});
+        let secret = json!({
+            "apiVersion": "v1", "kind": "Secret", "metadata": {"annotations": annotations}, "data": {"settings": settings},
+        });
+        assert_eq!(readable(secret)["metadata"]["annotations"], json!({"user": "deployer"}));
     }
 }

@@ -4,15 +4,15 @@ use k8s_openapi::api::{
     admissionregistration, apps, autoscaling, batch, core, networking, policy, rbac, scheduling, storage,
 };
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions;
-use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
-
 use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
 
 use super::{Json, Kind, Path, text};
 
 pub const SECRET: (&str, &str) = ("", "Secret");
 pub const NAMESPACE: (&str, &str) = ("", "Namespace");
 pub const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+pub const SERVICE: (&str, &str) = ("", "Service");
 pub const JOB: (&str, &str) = ("batch", "Job");
 const RBAC: &str = "rbac.authorization.k8s.io";
 pub const CLUSTER_ROLE: (&str, &str) = (RBAC, "ClusterRole");

@@ -20,7 +20,7 @@ pub fn encode(value: &Value, of: &Type) -> Result<Option<proto::Encoded>, Diagno
 
 /// Encodes a resource's state, which never holds write-only values.
 pub fn encode_state(mut state: Value, schema: &Schema) -> Result<Option<proto::Encoded>, Diagnostic> {
-    schema.block.names(Role::WriteOnly).for_each(|name| state.set(name, Value::Null));
+    schema.block.clear_write_only(&mut state);
     schema.block.complete(&mut state);
     encode(&state, &schema.of)
 }

@@ -111,6 +111,15 @@ impl Block {
         self.attributes.iter().filter(move |attribute| attribute.role == role).map(|attribute| attribute.name.as_str())
     }
 
+    /// A null keeps its type, or OpenTofu would not take it for the configured one.
+    pub fn clear_write_only(&self, value: &mut Value) {
+        for name in self.names(Role::WriteOnly) {
+            if !value.get(name).is_null() {
+                value.set(name, Value::Null);
+            }
+        }
+    }
+
     pub fn implied_type(&self) -> Type {
         let attributes = self.attributes.iter().map(|attribute| (attribute.name.clone(), attribute.of.clone()));
         let blocks = self.blocks.iter().map(|nested| {

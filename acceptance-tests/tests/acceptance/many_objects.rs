@@ -3,7 +3,7 @@
 use acceptance_tests::{Action, Cli, Fault, Kind, Proxy, Scenario, Suite};
 use serde_json::json;
 
-use crate::objects::{config_map, secret};
+use crate::objects::{config_map, merged, secret};
 
 const COUNT: usize = 30;
 /// Those made before the provider lists.
@@ -14,6 +14,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(imports_are_listed_too);
     suite.on_either_cli(a_list_that_fails_is_tried_once);
     suite.on_either_cli(other_peoples_objects_are_not_listed_to_the_end);
+    suite.on_either_cli(helms_records_are_not_listed);
 }
 
 fn secrets() -> String {
@@ -110,4 +111,14 @@ fn other_peoples_objects_are_not_listed_to_the_end(cli: Cli) {
     }
     scenario.expect_empty_plan();
     assert_eq!(take_counts(&proxy), (1, COUNT));
+}
+
+fn helms_records_are_not_listed(cli: Cli) {
+    let (scenario, proxy) = applied(cli);
+    for index in 0..4 {
+        let record = secret(&format!("helm-{index}"), json!({"release": "CANARY-theirs ".repeat(30_000)}));
+        scenario.create(&merged(record, json!({"type": "helm.sh/release.v1"})));
+    }
+    scenario.expect_empty_plan();
+    assert_eq!(take_counts(&proxy), (1, FIRST_READS));
 }

@@ -14,6 +14,8 @@ pub fn register(suite: &mut Suite) {
     suite.through(&Input::ALL, server_warnings_become_terraform_warnings);
     suite.on_both_clis(an_ephemeral_value_is_tracked_and_never_stored);
     suite.on_either_cli(drift_by_admission_during_another_write_is_found);
+    suite.on_both_clis(an_unused_input_may_be_a_typed_null);
+    suite.on_either_cli(autoscalers_are_listed_once_for_all_their_targets);
 }
 
 const NO_WAIT: &str = "wait_for_rollout = false\n";
@@ -195,4 +197,30 @@ fn drift_by_admission_during_another_write_is_found(cli: Cli) {
     scenario.patch(Kind::CONFIG_MAP, "ledger", &poke);
     scenario.apply().expect(&address, Action::Update);
     assert_eq!(live_level(&scenario, "ledger"), "low");
+}
+
+fn an_unused_input_may_be_a_typed_null(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    for level in ["low", "high"] {
+        scenario.manage(Input::Text, &config_map("ledger", level), "manifest_wo = tostring(null)");
+        scenario.apply();
+        assert_eq!(live_level(&scenario, "ledger"), level);
+    }
+}
+
+fn autoscalers_are_listed_once_for_all_their_targets(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let proxy = scenario.proxy();
+    let names = ["a", "b", "c"];
+    let idle = |name| merged(deployment(), json!({"metadata": {"name": name}, "spec": {"replicas": 0}}));
+    scenario.configure(&names.map(|name| Input::Object.resource(&scenario, name, &idle(name), "")).concat());
+    scenario.apply();
+    for name in names {
+        scenario.kubectl(&format!("autoscale deployment {name} --max=9"));
+        let scale = r#"--subresource=scale --field-manager=scaler --type=merge -p '{"spec":{"replicas":1}}'"#;
+        scenario.kubectl(&format!("patch deployment {name} {scale}"));
+    }
+    proxy.take_requests();
+    scenario.expect_empty_plan();
+    assert_eq!(proxy.take_requests().iter().filter(|it| it.path.ends_with("horizontalpodautoscalers")).count(), 1);
 }

@@ -3,7 +3,7 @@
 use acceptance_tests::{Cli, Kind, Scenario, Suite, canary, eventually};
 use serde_json::{Value, json};
 
-use crate::objects::{config_map, live_secret, merged, secret};
+use crate::objects::{config_map, live_secret, merged, nest, nest_definition, secret};
 use crate::running::kubectl_apply;
 
 pub fn register(suite: &mut Suite) {
@@ -13,6 +13,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(what_cannot_be_read_is_named);
     suite.on_either_cli(the_secret_data_source_is_sensitive);
     suite.on_both_clis(ephemeral_values_reach_the_cluster_and_not_the_state);
+    suite.on_either_cli(a_wait_outlasts_a_kind_that_is_not_served_yet);
 }
 
 /// The value of an output in state.
@@ -199,4 +200,27 @@ fn ephemeral_values_reach_the_cluster_and_not_the_state(cli: Cli) {
     assert_eq!(live_secret(&scenario, "copy"), json!({"pin": "CANARY-two", "token": token}));
     assert_eq!(canary::find(&scenario.state_text()), None);
     assert!(!scenario.state_text().contains(token.as_str().unwrap()));
+}
+
+fn a_wait_outlasts_a_kind_that_is_not_served_yet(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let proxy = scenario.proxy();
+    let first = nest(&scenario, "v1", json!({"bird": "wren"}));
+    scenario.configure(&format!(
+        r#"data "kube_object" "nest" {{
+             api_version = {}
+             kind        = "Nest"
+             name        = "first"
+             namespace   = local.namespace
+             wait {{}}
+           }}
+           output "bird" {{ value = data.kube_object.nest.object.spec.bird }}"#,
+        first["apiVersion"]
+    ));
+    let mut applying = scenario.start(&["apply", "-auto-approve"]);
+    eventually("the kind is missed", || applying.has_ended() || proxy.has_seen(|request| request.path == "/apis"));
+    scenario.create(&nest_definition(&scenario, &["v1"], &["bird"]));
+    scenario.create(&first);
+    scenario.finish(applying).succeeded();
+    assert_eq!(output(&scenario, "bird"), "wren");
 }

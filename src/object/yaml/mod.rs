@@ -86,5 +86,17 @@ fn too_large(detail: String) -> Problem {
 
 /// Writes YAML that [`parse`] and kubectl read back as the same value.
 pub fn write(value: &Json) -> Result<String, Problem> {
-    serde_saphyr::to_string(value).map_err(|_| Problem::invalid_manifest("The value cannot be written as YAML."))
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: !has_leading_tab(value) };
+    serde_saphyr::to_string_with_options(value, options)
+        .map_err(|_| Problem::invalid_manifest("The value cannot be written as YAML."))
+}
+
+/// kubectl refuses a block scalar whose first line starts with a tab.
+fn has_leading_tab(value: &Json) -> bool {
+    match value {
+        Json::String(text) => text.trim_start_matches('\n').starts_with('\t'),
+        Json::Array(items) => items.iter().any(has_leading_tab),
+        Json::Object(fields) => fields.values().any(has_leading_tab),
+        _ => false,
+    }
 }

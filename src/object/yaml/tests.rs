@@ -93,3 +93,8 @@ fn what_is_written_reads_back() {
         assert_eq!(one(&write(&value).unwrap()), value);
     }
 }
+
+#[test]
+fn text_that_starts_with_a_tab_is_quoted() {
+    assert_eq!(write(&json!({"recipe": "\ta\nb"})).unwrap(), "recipe: \"\\ta\\nb\"\n");
+}

@@ -9,11 +9,11 @@ use tokio::time::Instant;
 use super::members::{self, Member};
 use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, member_drift};
 use crate::engine::{Desired, Options, Tracked};
-use crate::object::kinds::{Stage, expires};
+use crate::object::kinds::{SERVICE, Stage, expires};
 use crate::object::readiness::Goal;
 use crate::object::{Json, Key, Problem, Stamp, random_token};
 use crate::provider::withheld::{is_pinned, keep_undrifted_data, with_write_only};
-use crate::provider::{arguments, input, private};
+use crate::provider::{arguments, private};
 use crate::terraform::{Change, Diagnostics, Instance, Value};
 
 /// After a failure, what later members are missing is unlikely to arrive.
@@ -52,6 +52,14 @@ impl<'a> Progress<'a> {
         self.has_failed |= result.is_err();
         self.diagnostics.check(result)
     }
+}
+
+/// The member least likely to leave the bundle. A ConfigMap's name often has a hash of its content.
+fn key_holder<'a>(inventory: &'a BTreeMap<String, Tracked>, staying: &BTreeSet<String>) -> Option<&'a Tracked> {
+    let lasting = inventory.iter().filter(|(name, it)| it.id.kind.stage() == Stage::Support && staying.contains(*name));
+    lasting
+        .map(|(_, it)| it)
+        .min_by_key(|it| (!it.id.kind.is(("", "ServiceAccount")), it.id.kind.is(("", "ConfigMap"))))
 }
 
 fn by_stage<T>(items: impl IntoIterator<Item = T>, stage: impl Fn(&T) -> Stage) -> BTreeMap<Stage, Vec<T>> {
@@ -114,13 +122,10 @@ impl Bundle {
         let owner = prior.get("owner").text().map_or_else(random_token::<8>, str::to_owned);
         let mut progress = Progress::new(inventory(&prior, &private)?, &prior, diagnostics);
 
-        let members = self
-            .members_at_apply(
-                &with_write_only(&self.schema.block, &state, &config, &intent.withheld),
-                &progress.inventory,
-                &options,
-            )
-            .await?;
+        let arguments = with_write_only(&self.schema.block, &state, &config, &intent.withheld);
+        let members = members::parse(&arguments)?;
+        let scopes = members::scopes(&self.engine, &members, &progress.inventory).await?;
+        let (members, mut unserved) = members::identify(members, &scopes, arguments.get("namespace"))?;
         let staying = members.keys().cloned().collect();
         let mut due = members
             .into_iter()
@@ -137,7 +142,15 @@ impl Bundle {
         }
         let waits_for_all = prior.get("unfinished").is_true() || prior.get("wait") != state.get("wait");
 
-        for (stage, mut members) in by_stage(due, |(_, member)| member.id().kind.stage()) {
+        let mut stages = by_stage(due, |(_, member)| member.id().kind.stage());
+        stages.entry(Stage::Custom).or_default();
+        for (stage, mut members) in stages {
+            match stage {
+                Stage::Support => self.make_way(&members, &intent, &options, &mut progress).await,
+                Stage::Custom => members
+                    .extend(self.await_kinds(std::mem::take(&mut unserved), &arguments, &options, &mut progress).await),
+                _ => {}
+            }
             // A webhook whose server was not installed could block the whole cluster.
             if progress.has_failed && stage == Stage::Admission {
                 break;
@@ -180,37 +193,47 @@ impl Bundle {
         Ok(conclude(&mut state, &prior, owner, progress))
     }
 
-    /// Waits for kinds that come from elsewhere in this apply.
-    async fn members_at_apply(
+    /// Deletes the leaving Services whose node ports or addresses `members` need.
+    async fn make_way(
         &self,
-        arguments: &Value,
-        inventory: &BTreeMap<String, Tracked>,
+        members: &[(String, Member)],
+        intent: &Intent,
         options: &Options,
-    ) -> Result<BTreeMap<String, Member>, Problem> {
-        let members = members::parse(arguments)?;
-        let mut scopes = members::scopes(&self.engine, &members, inventory).await?;
-        for Member { place, desired } in &members {
-            if let Some(kind) = input::kind(&desired.object).filter(|kind| !scopes.contains_key(kind)) {
-                scopes.insert(
-                    kind,
-                    self.engine
-                        .await_kind(&desired.object, options.create_timeout)
-                        .await
-                        .map_err(|problem| problem.at(place))?,
-                );
+        progress: &mut Progress<'_>,
+    ) {
+        let services =
+            members.iter().filter(|(_, it)| it.id().kind.is(SERVICE)).map(|(_, it)| &it.desired.object).collect_vec();
+        let mut blockers = Vec::new();
+        for name in intent.removes.iter().filter(|_| !services.is_empty()) {
+            if let Some(old) = progress.inventory.get(name).filter(|it| it.id.kind.is(SERVICE)) {
+                let is_in_the_way = self.engine.is_in_the_way(old, &services).await;
+                blockers.extend(progress.check(is_in_the_way).is_some_and(|it| it).then(|| name.clone()));
             }
         }
-        Ok(members::identify(members, &scopes, arguments.get("namespace"))?.0)
+        if !progress.has_failed {
+            self.remove(blockers, options, progress).await;
+        }
+    }
+
+    /// Waits for kinds that come from elsewhere in this apply, or from an operator that the bundle has just started.
+    async fn await_kinds(
+        &self,
+        members: Vec<Member>,
+        arguments: &Value,
+        options: &Options,
+        progress: &mut Progress<'_>,
+    ) -> BTreeMap<String, Member> {
+        let jobs = members.iter().unique_by(|it| it.id().kind).map(|member| async move {
+            let scope = self.engine.await_kind(&member.desired.object, options.create_timeout).await;
+            scope.map(|scope| (member.id().kind, scope)).map_err(|problem| problem.at(&member.place))
+        });
+        let found = concurrently(jobs.collect_vec()).await;
+        let scopes = found.into_iter().filter_map(|scope| progress.check(scope)).collect();
+        progress.check(members::identify(members, &scopes, arguments.get("namespace"))).unwrap_or_default().0
     }
 
     async fn write_stage(&self, members: Vec<(String, Member)>, orders: &Orders<'_>, progress: &mut Progress<'_>) {
-        let is_lasting = |it: &&Tracked| it.id.kind.stage() == Stage::Support;
-        let key_holder = progress
-            .inventory
-            .values()
-            .filter(is_lasting)
-            .find(|it| orders.staying.contains(&it.id.to_string()))
-            .cloned();
+        let key_holder = key_holder(&progress.inventory, orders.staying).cloned();
         let jobs = members.into_iter().map(|(name, Member { place, desired })| {
             let mut tracked = progress.inventory.get(&name).cloned();
             let key_holder = key_holder.as_ref().filter(|_| desired.is_hidden && expires(&desired.object));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::member_drift;
 use super::plan::Action;
-use crate::engine::Tracked;
+use crate::engine::{Engine, Tracked};
 use crate::object::kinds::{CRD, NAMESPACE};
 use crate::object::{ObjectId, Path, Problem};
 use crate::terraform::Value;
@@ -46,14 +46,16 @@ fn holds(container: &ObjectId, member: &Tracked) -> bool {
 }
 
 /// Deleting a Namespace or a definition would take members with it that are to stay.
-pub fn refuse_collateral(
+pub async fn refuse_collateral(
+    engine: &Engine,
     actions: &BTreeMap<String, Action>,
     staying: &[ObjectId],
     inventory: &BTreeMap<String, Tracked>,
     terminating: &Terminating,
 ) -> Result<(), Problem> {
     for (name, action) in actions {
-        let Some(container) = inventory.get(name).map(|it| &it.id) else { continue };
+        let Some(tracked) = inventory.get(name).filter(|it| is_container(&it.id)) else { continue };
+        let container = &tracked.id;
         let cause = match action {
             Action::Remove => "leaves the bundle".to_owned(),
             Action::Replace(reason) if !terminating.all.contains(container) => {
@@ -61,13 +63,15 @@ pub fn refuse_collateral(
             }
             _ => continue,
         };
+        let defined = if container.kind.is(CRD) { engine.kind_defined_by(tracked).await? } else { None };
         let is_inside = |id: &&ObjectId| match inventory.get(&id.to_string()) {
             Some(member) => holds(container, member),
-            None => container.kind.is(NAMESPACE) && id.namespace.as_ref() == Some(&container.name),
+            // A new member is made after a replacement, and before a removal.
+            None if matches!(action, Action::Replace(_)) => false,
+            None if container.kind.is(CRD) => defined.as_ref() == Some(&id.kind),
+            None => id.namespace.as_ref() == Some(&container.name),
         };
-        if is_container(container)
-            && let Some(id) = staying.iter().find(is_inside)
-        {
+        if let Some(id) = staying.iter().find(is_inside) {
             let advice = "Keep it as it is, or first remove what it holds.";
             let detail = format!("{container} {cause}. That takes {id} with it, which is to stay. {advice}");
             return Err(Problem::new("Change would delete stored data", detail));

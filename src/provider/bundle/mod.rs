@@ -106,6 +106,11 @@ fn inventory(state: &Value, private: &Private) -> Result<BTreeMap<String, Tracke
     state.get("uids").entries().map(member).collect()
 }
 
+/// What tells a bundle from the others before it is planned. Two with both the same would have the same members.
+fn marks(config: &Value) -> [&Value; 2] {
+    ["manifests", "namespace"].map(|name| config.get(name))
+}
+
 fn member_drift(state: &Value, name: &str) -> Vec<Path> {
     arguments::drifted(state, &format!("{name}:"))
 }
@@ -122,7 +127,7 @@ impl Resource for Bundle {
     }
 
     fn validate(&self, config: &Value, diagnostics: &Diagnostics) {
-        self.witness.observe(&self.schema.block, &[config.get("manifests")], config);
+        self.witness.observe(&self.schema.block, &marks(config), config);
         diagnostics.check(arguments::options(config));
         diagnostics.check(input::check_namespace(config));
         // The plan that follows reads the input itself, unless it is unchanged.

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::containers::{Terminating, refuse_collateral};
 use super::members::{self, Member};
-use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, member_drift};
+use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, marks, member_drift};
 use crate::engine::{Desired, Notes, Options, Tracked, Verdict};
-use crate::object::kinds::CRD;
+use crate::object::kinds::{CRD, SERVICE};
 use crate::object::{Path, Problem};
 use crate::provider::arguments::{self, are_paths_known, cleared_drift, empty_map};
 use crate::provider::private;
@@ -48,7 +48,7 @@ impl Bundle {
             if prior.is_null() { Private::default() } else { private::decode(&instance.private)? };
         let inventory = inventory(prior, &private)?;
         let mut planned = config.clone();
-        planned.set("manifests_wo", Value::Null);
+        self.schema.block.clear_write_only(&mut planned);
         self.schema.block.names(Role::Computed).for_each(|name| planned.set(name, prior.get(name).clone()));
         planned.set("unfinished", false);
         let has_drift = prior.get("drift").entries().next().is_some();
@@ -59,7 +59,7 @@ impl Bundle {
         }
 
         let has_hidden = inventory.values().any(|it| it.memo.is_hidden);
-        let withheld = self.witness.withheld(&self.schema.block, &[config.get("manifests")], &config, |_| has_hidden);
+        let withheld = self.witness.withheld(&self.schema.block, &marks(&config), &config, |_| has_hidden);
         let members = members::parse(&config)?;
         if withheld.is_empty() {
             members::check_not_empty(&members)?;
@@ -87,6 +87,10 @@ impl Bundle {
                 .await
                 .map_err(|problem| problem.at(&member.place))?;
         }
+        let is_leaving = |(name, _): &(&String, &Tracked)| is_inventory_certain && !members.contains_key(*name);
+        for (_, service) in inventory.iter().filter(is_leaving).filter(|(_, it)| it.id.kind.is(SERVICE)).collect_vec() {
+            self.engine.expect_deletion(service).await?;
+        }
         let mut actions = self.judge_all(members, &inventory, &context).await?;
         if is_inventory_certain {
             for (name, tracked) in inventory.iter().filter(|(name, _)| !actions.contains_key(*name)).collect_vec() {
@@ -96,7 +100,7 @@ impl Bundle {
             }
             let is_staying = |(_, action): &(&String, &Action)| !matches!(action, Action::Remove);
             let staying = actions.iter().filter(is_staying).filter_map(|(name, _)| name.parse().ok()).collect_vec();
-            refuse_collateral(&actions, &staying, &inventory, &context.terminating)?;
+            refuse_collateral(&self.engine, &actions, &staying, &inventory, &context.terminating).await?;
             for target in
                 context.options.targets().filter(|target| is_complete && !staying.iter().any(|id| target.matches(id)))
             {

@@ -140,6 +140,7 @@ impl<A: Adapter> Single<A> {
                 planned.set(attribute, self.with_blank_parts(parts, &config));
             }
             if let Some(Verdict::Replace { fields, reason }) = verdict {
+                self.engine.expect_deletion(tracked).await?;
                 let detail = format!("It is deleted and created again: {reason}.");
                 diagnostics.warn(Problem::new("Object will be replaced", detail).apart_for(&tracked.id));
                 // Terraform drops a path whose value is unchanged, as that of a hidden input may be.
@@ -166,7 +167,7 @@ impl<A: Adapter> Single<A> {
     /// The configuration as state would hold it if nothing were written.
     fn carry_over(&self, config: &Value, prior: &Value, tracked: &Tracked) -> Value {
         let mut planned = config.clone();
-        self.schema.block.names(Role::WriteOnly).for_each(|name| planned.set(name, Value::Null));
+        self.schema.block.clear_write_only(&mut planned);
         self.schema.block.names(Role::Computed).for_each(|name| planned.set(name, prior.get(name).clone()));
         let (name, namespace) = (tracked.id.name.as_str().into(), tracked.id.namespace.as_deref().into());
         self.set_identity(&mut planned, None, name, namespace);

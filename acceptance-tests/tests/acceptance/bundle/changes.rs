@@ -71,6 +71,8 @@ fn data_is_deleted_only_if_the_plan_named_it(cli: Cli) {
 
     write_documents(&scenario, &[first.clone(), config_map("ledger", "low")]);
     scenario.refused_plan().says("would delete").says("/first");
+    write_documents(&scenario, &[merged(first.clone(), json!({"metadata": {"name": "second"}}))]);
+    scenario.refused_plan().says("would delete").says("/second");
 
     write_documents(&scenario, &[definition, config_map("ledger", "high")]);
     let late = "resource \"terraform_data\" \"late\" { input = file(\"app.yaml\") }\n";

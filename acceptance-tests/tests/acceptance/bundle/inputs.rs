@@ -10,6 +10,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(takes_every_form_and_a_new_spelling_writes_nothing);
     suite.on_either_cli(refuses_bad_input_and_says_where);
     suite.on_either_cli(a_revision_pins_hidden_objects);
+    suite.on_both_clis(a_hidden_input_that_turns_null_is_removed_beside_a_twin_that_keeps_it);
 }
 
 const VENDOR_FILE: &str = "\u{feff}# Source: chart/templates/first.yaml\r
@@ -84,4 +85,29 @@ fn a_revision_pins_hidden_objects(cli: Cli) {
     scenario.patch(Kind::SECRET, "locker", &json!({"stringData": {"pin": "CANARY-theirs"}}));
     assert_eq!(apply("CANARY-four", 2), "CANARY-four");
     assert_eq!(canary::find(&scenario.state_text()), None);
+}
+
+fn a_hidden_input_that_turns_null_is_removed_beside_a_twin_that_keeps_it(cli: Cli) {
+    let (scenario, other) = (Scenario::new(cli), Scenario::new(cli));
+    scenario.write("shown.json", config_map("ledger", "low").to_string());
+    scenario.write("hidden.json", config_map("hidden", "low").to_string());
+    scenario.configure(&format!(
+        r#"resource "kube_bundle" "twin" {{
+             namespace    = "{}"
+             manifests    = file("shown.json")
+             manifests_wo = file("hidden.json")
+           }}
+           resource "kube_bundle" "app" {{
+             namespace    = local.namespace
+             manifests    = file("shown.json")
+             manifests_wo = var.on ? file("hidden.json") : null
+             depends_on   = [kube_bundle.twin]
+           }}"#,
+        other.namespace
+    ));
+    for is_on in [false, true, false] {
+        scenario.variable("on", is_on);
+        scenario.apply();
+        assert_eq!(scenario.find(Kind::CONFIG_MAP, "hidden").is_some(), is_on);
+    }
 }

@@ -14,6 +14,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(a_target_that_matches_no_member_is_pointed_out);
     suite.on_either_cli(a_terminating_namespace_is_awaited_and_made_again);
     suite.on_either_cli(a_namespace_that_goes_between_plan_and_apply_is_made_again);
+    suite.on_either_cli(an_expired_job_stays_so_when_a_config_map_is_renamed);
 }
 
 fn paths_are_limited_to_a_kind_or_an_object(cli: Cli) {
@@ -122,4 +123,17 @@ fn remake_a_terminating_namespace(cli: Cli, has_gone_by_apply: bool) {
     }
     scenario.apply_saved();
     scenario.cluster.api.expect("GET", &format!("/api/v1/namespaces/{home}/configmaps/ledger"), None);
+}
+
+fn an_expired_job_stays_so_when_a_config_map_is_renamed(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "app"}});
+    let fleeting = merged(job("exit 0"), json!({"spec": {"ttlSecondsAfterFinished": 0}}));
+    for name in ["settings-1a", "settings-2b"] {
+        let objects = [config_map(name, "low"), account.clone(), fleeting.clone()];
+        configure(&scenario, "manifests_wo", &objects, "wait { rollout = true }");
+        scenario.run(&["apply", "-auto-approve"]).succeeded();
+        eventually("the Job is gone", || scenario.find(Kind::JOB, "migrate").is_none());
+        scenario.expect_empty_plan();
+    }
 }

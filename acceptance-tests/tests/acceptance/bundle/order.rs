@@ -12,6 +12,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_both_clis(an_application_is_applied_in_order_and_deleted_in_reverse);
     suite.on_either_cli(requests_are_concurrent_bounded_and_honour_429);
     suite.on_either_cli(refresh_lists_where_it_may);
+    suite.on_either_cli(a_leaving_service_first_frees_the_node_port_of_its_successor);
+    suite.on_either_cli(a_kind_may_be_defined_by_what_the_bundle_starts);
 }
 
 /// It matches no request, so it is never called.
@@ -111,4 +113,38 @@ fn refresh_lists_where_it_may(cli: Cli) {
     scenario.patch(Kind::CONFIG_MAP, "map-7", &json!({"data": {"level": "high"}}));
     scenario.apply().says("map-7");
     assert_eq!(live_level(&scenario, "map-7"), "low");
+}
+
+fn a_leaving_service_first_frees_the_node_port_of_its_successor(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let port = if cli == Cli::Terraform { 30071 } else { 30072 };
+    let service = |name: &str| {
+        let spec = json!({"type": "NodePort", "ports": [{"port": 80, "nodePort": port}]});
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
+    };
+    for name in ["old", "new"] {
+        configure(&scenario, "manifests", &[service(name)], "");
+        scenario.apply();
+        assert_eq!(inventory(&scenario), [format!("Service/{name}")]);
+    }
+    configure(&scenario, "manifests", &[service("new"), service("rival")], "");
+    scenario.refused_plan().says("already allocated");
+}
+
+fn a_kind_may_be_defined_by_what_the_bundle_starts(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    configure(
+        &scenario,
+        "manifests",
+        &[nest(&scenario, "v1", json!({"bird": "wren"})), config_map("operator", "low")],
+        "",
+    );
+    let mut applying = scenario.start(&["apply", "-auto-approve"]);
+    eventually("the operator is there", || {
+        applying.has_ended() || scenario.find(Kind::CONFIG_MAP, "operator").is_some()
+    });
+    scenario.create(&nest_definition(&scenario, &["v1"], &["bird"]));
+    scenario.finish(applying).succeeded();
+    assert_eq!(inventory(&scenario), ["ConfigMap/operator", "Nest/first"]);
+    scenario.expect_converged();
 }

@@ -12,6 +12,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(runs_again_on_expiry);
     suite.on_either_cli(runs_again_on_401);
     suite.on_either_cli(a_failure_is_named_without_the_output);
+    suite.on_either_cli(a_slow_login_is_not_cut_short_by_a_list);
 }
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
@@ -111,4 +112,18 @@ fn a_failure_is_named_without_the_output(cli: Cli) {
     }
     scenario.provider(&(server_arguments(&proxy.endpoint) + &exec_block("no-such-plugin")));
     scenario.failed_apply().says("no-such-plugin");
+}
+
+fn a_slow_login_is_not_cut_short_by_a_list(cli: Cli) {
+    let (scenario, proxy) = unconnected(cli);
+    let many: Value = (0..12).map(|number| config_map(&format!("map-{number}"), "low")).collect();
+    scenario
+        .configure(&format!("resource \"kube_bundle\" \"it\" {{\nnamespace = local.namespace\nmanifests = {many}\n}}"));
+    scenario.connect(&proxy.endpoint, "");
+    scenario.apply();
+
+    let command = plugin(&scenario, &format!("sleep 4\n{}", credential(json!({"token": proxy.endpoint.token}))));
+    scenario.provider(&(server_arguments(&proxy.endpoint) + &exec_block(&command)));
+    scenario.expect_empty_plan();
+    assert_eq!(runs(&scenario), 1);
 }

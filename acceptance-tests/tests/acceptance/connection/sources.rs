@@ -18,6 +18,7 @@ pub fn register(suite: &mut Suite) {
     if Suite::setting("KUBE_TEST_ALL", 0) != 0 {
         suite.on_either_cli(in_cluster);
     }
+    suite.on_either_cli(empty_fields_are_not_set_and_a_server_needs_no_scheme);
 }
 
 fn host_ca_and_token(cli: Cli) {
@@ -133,5 +134,20 @@ fn in_cluster(cli: Cli) {
     ));
     scenario.env("KUBERNETES_SERVICE_HOST", "127.0.0.1");
     scenario.env("KUBERNETES_SERVICE_PORT", proxy.endpoint.server.rsplit(':').next().unwrap());
+    expect_connects(&scenario);
+}
+
+fn empty_fields_are_not_set_and_a_server_needs_no_scheme(cli: Cli) {
+    let (scenario, proxy) = unconnected(cli);
+    let mut kubeconfig = proxy.endpoint.kubeconfig();
+    let cluster = &mut kubeconfig["clusters"][0]["cluster"];
+    cluster["server"] = proxy.endpoint.server.trim_start_matches("https://").into();
+    cluster["tls-server-name"] = "".into();
+    for field in ["client-certificate", "client-key", "client-certificate-data", "client-key-data", "tokenFile"] {
+        kubeconfig["users"][0]["user"][field] = "".into();
+    }
+    scenario.write("first", "apiVersion: v1\nkind: Config\ncurrent-context: \"\"\nclusters: null\n");
+    scenario.write("second", kubeconfig.to_string());
+    scenario.provider(r#"config_paths = ["first", "second"]"#);
     expect_connects(&scenario);
 }
