@@ -32,7 +32,7 @@ pub struct Details {
     pub causes: Vec<Cause>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Cause {
     pub reason: String,
@@ -116,6 +116,10 @@ impl Status {
 
     pub fn is_unknown_field(&self) -> bool {
         self.says(&["field not declared in schema", "unknown field"])
+    }
+
+    pub fn is_repeated_key(&self) -> bool {
+        self.says(&["duplicate entries for key"])
     }
 
     pub fn is_stale_manager_version(&self) -> bool {

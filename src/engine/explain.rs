@@ -43,6 +43,10 @@ pub fn failure(error: &ApiError, verb: &str, subject: &dyn std::fmt::Display, ob
         ApiError::Refused(status) => {
             let (summary, advice) = match status {
                 _ if status.is_denied() => ("Permission denied", "Grant that permission and run again."),
+                _ if status.is_repeated_key() => (
+                    "A list repeats a key",
+                    "Server-side apply needs each key once in that list. Merge the items that share one.",
+                ),
                 _ if status.is_missing_prerequisite() => (
                     "Something the object needs is missing",
                     "Create it first; if this configuration does, add depends_on.",
@@ -107,6 +111,13 @@ pub fn not_served(id: &dyn std::fmt::Display, api_version: &str, served: Option<
             ),
         ),
     }
+}
+
+pub fn obstructed(id: &ObjectId, refusal: &str) -> Problem {
+    let detail = format!(
+        "Cannot update {id}: {refusal}.\n\nThat is about a field which is on the object and is ignored or not configured. Configure it, or change it by hand."
+    );
+    Problem::new("A field of the object is in the way", detail)
 }
 
 pub fn supplanted(id: &ObjectId) -> Problem {

@@ -52,9 +52,15 @@ pub struct Desired {
     pub is_hidden: bool,
     /// Places that leave the configuration with this change, and yet stay on the object.
     pub released: Vec<Pattern>,
+    /// The `replicas` that the plan shows as the old one. `lifecycle.ignore_changes` keeps it apart from the recorded one.
+    pub shown_count: Option<Json>,
 }
 
 impl Desired {
+    pub fn new(object: Json, syntax: Syntax, is_hidden: bool) -> Self {
+        Self { object, syntax, is_hidden, released: Vec::new(), shown_count: None }
+    }
+
     /// Its digests must be useless to someone who has only the state.
     fn is_confidential(&self) -> bool {
         self.is_hidden || Kind::of(&self.object).is(SECRET)

@@ -85,6 +85,32 @@ impl Engine {
         }
     }
 
+    /// A replacement under another name deletes the old object first, so it must not find the new name taken.
+    pub async fn check_new_name(&self, desired: &Desired, old: &Tracked, notes: &dyn Notes) -> Result<(), Problem> {
+        let id = ObjectId::of(&desired.object);
+        let Some(handle) = self.handle_for_plan(&id, desired, notes).await? else { return Ok(()) };
+        // If it cannot be read, the plan of the create says so.
+        let taken = handle.get().await.ok().flatten().filter(|it| meta(it, "uid") != old.uid && !is_terminating(it));
+        match taken.map(|it| Stamp::of(&it)) {
+            Some(None) => {
+                let detail = format!(
+                    "{} cannot be replaced by {id}, which someone else has made. Choose another name, or set adopt = true to take that one over.",
+                    old.id
+                );
+                return Err(Problem::new("Object already exists", detail));
+            }
+            Some(Some(_)) => {
+                let detail = format!(
+                    "{id} is another resource's. Unless that one gives the name up in this apply, the apply deletes {} and then fails.",
+                    old.id
+                );
+                notes.warn(Problem::new("Object already exists", detail).apart_for(&id));
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
     /// `drifted` holds the paths that the refresh found drifted.
     pub async fn plan_update(
         &self,
@@ -123,14 +149,14 @@ impl Engine {
         let outcome = write.update(&mut live, &tracked.memo, &Stamp::new(&tracked.owner)).await;
         explain::pass_on_warnings(&write.handle, &[&desired.object, &live], notes);
         warn_of_side_effects(&write, tracked, &live, notes);
+        let is_obstructed;
         let (fields, refusal) = match outcome {
             Err(ApiError::Refused(status))
                 if status.is_validation() && !status.is_clash() && !self.expects(&id.kind, Duration::ZERO).await =>
             {
-                (
-                    culprits(&status, &[&change.edits, drifted].concat()),
-                    explain::reasons(&status, &[&desired.object, &live]),
-                )
+                let refusal = explain::reasons(&status, &[&desired.object, &live]);
+                is_obstructed = write.is_refused_as_new_too(&status).await;
+                (culprits(&status, &[&change.edits, drifted].concat()), refusal)
             }
             Err(error) if !self.can_wait_for_apply(&error, desired).await => return Err(failed(&error, &live)),
             _ => return Ok(Verdict::Update),
@@ -146,6 +172,8 @@ impl Engine {
             {
                 return Ok(Verdict::Update);
             }
+            _ if is_obstructed && has_unknown(&desired.object) => return Ok(Verdict::Update),
+            _ if is_obstructed => return Err(explain::obstructed(id, &refusal)),
             _ => {}
         }
         let consent = Rule::patterns_for(&options.replace_on, id);

@@ -6,10 +6,12 @@ use super::memo::configured;
 use super::sharing::{is_autoscaled, replicas, sources_collide};
 use super::{Memo, Origin};
 use crate::cluster::{ApiError, Handle};
+use crate::object::compare::scalar_text;
 use crate::object::kinds::SECRET;
 use crate::object::merge::{counterpart, overlay};
 use crate::object::{
-    FieldSet, HANDOVER, Json, LAST_APPLIED, Managers, Path, Pattern, Stamp, annotation_path, carry, meta, pod, removal,
+    FieldSet, HANDOVER, Json, LAST_APPLIED, Managers, Path, Pattern, Stamp, annotation_path, carry, derivations, meta,
+    pod, removal,
 };
 
 pub struct Prepared {
@@ -28,6 +30,7 @@ pub struct Ingredients<'a> {
     pub memo: &'a Memo,
     pub ignored: &'a [Pattern],
     pub released: &'a [Pattern],
+    pub shown_count: Option<&'a Json>,
     pub stamp: &'a Stamp,
 }
 
@@ -61,9 +64,11 @@ pub async fn prepare(handle: &Handle<'_>, from: &Ingredients<'_>, live: &Json) -
     let mut trimmed = live.clone();
     Path::remove_all(&[&removals[..], &stale].concat(), &mut trimmed);
     let mut merged = overlay(&trimmed, &body, &shape);
-    let derived = removal::stale_derivations(&merged, |path| counterpart(&body, &merged, &shape, path).is_some(), live);
+    let derived = derivations::stale(&merged, |path| counterpart(&body, &merged, &shape, path).is_some(), live);
     Path::remove_all(&derived, &mut merged);
-    let needs_edit = !derived.is_empty()
+    let is_reset = derivations::reset_sticky(&mut merged, &removals);
+    let needs_edit = is_reset
+        || !derived.is_empty()
         || !stale.is_empty()
         || removals.iter().any(|path| removal::survives_apply(path, &managers));
 
@@ -89,10 +94,15 @@ async fn leaves_count(
         return Ok(!handle.id.kind.is_custom() || managers.at(&replicas()).any(|it| it.subresource == "scale"));
     }
     let record = from.memo.record.as_ref().zip(from.memo.key(Some(live))).filter(|_| from.memo.is_claimed());
+    let is_shown_as_same = from
+        .shown_count
+        .and_then(scalar_text)
+        .is_some_and(|count| Some(count) == scalar_text(&from.object["spec"]["replicas"]));
     let is_edited = || {
-        record.is_some_and(|(record, key)| {
-            record.edits(&configured(from.object, from.ignored), &key).contains(&replicas())
-        })
+        !is_shown_as_same
+            && record.is_some_and(|(record, key)| {
+                record.edits(&configured(from.object, from.ignored), &key).contains(&replicas())
+            })
     };
     Ok(is_autoscaled(handle.cluster, &handle.id, managers).await? && !is_edited())
 }

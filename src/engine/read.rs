@@ -6,7 +6,7 @@ use super::{Desired, Engine, Memo, Notes, Options, Tracked, explain};
 use crate::cluster::{Age, ApiError, Cluster, Endpoint, Handle, Lookup};
 use crate::object::kinds::{CRD, defined_by};
 use crate::object::record::Basis;
-use crate::object::{Json, Kind, ObjectId, Problem, Stamp, meta};
+use crate::object::{Json, Kind, MANAGER, Managers, OWNER, ObjectId, Problem, Stamp, annotation_path, meta};
 
 pub struct Sighting {
     pub live: Arc<Json>,
@@ -32,7 +32,17 @@ impl Tracked {
 
     /// Another resource has adopted it since.
     pub(super) fn is_supplanted(&self, live: &Json) -> bool {
-        self.memo.origin != super::Origin::Moved && Stamp::of(live).is_some_and(|stamp| stamp.owner != self.owner)
+        // `kubectl rollout undo` brings back the annotations of an old ReplicaSet, and with them an earlier owner's stamp.
+        let is_rolled_back = || {
+            let managers = Managers::of(live);
+            self.id.kind.is(("apps", "Deployment"))
+                && managers
+                    .at(&annotation_path(OWNER))
+                    .any(|it| !it.applies && it.name != MANAGER && it.name != "before-first-apply")
+        };
+        self.memo.origin != super::Origin::Moved
+            && Stamp::of(live).is_some_and(|stamp| stamp.owner != self.owner)
+            && !is_rolled_back()
     }
 }
 

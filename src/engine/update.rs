@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use super::memo::{comparable, configured};
 use super::prepare::{Ingredients, Prepared, prepare};
 use super::succession::is_blocked_by;
 use super::{Desired, Memo};
 use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
-use crate::object::canonical::Syntax;
+use crate::object::canonical::{SERVER_METADATA, Syntax};
 use crate::object::conform::conform;
-use crate::object::merge::leftovers;
-use crate::object::{Json, Managers, Path, Pattern, Stamp, items, meta, text};
+use crate::object::merge::{counterpart, leftovers};
+use crate::object::record::Finding;
+use crate::object::{FieldSet, Json, Managers, Path, Pattern, Stamp, items, meta, text};
 
 const MAX_CONFLICTS: usize = 30;
 const MAX_SUSPECTS: usize = 12;
@@ -32,6 +34,8 @@ pub struct Write<'a> {
     pub removed: Vec<Path>,
     /// Other managers' fields that it takes off because they are in the way.
     pub cleared: Vec<Path>,
+    /// The whole object that the server last found invalid.
+    refused: Json,
 }
 
 impl<'a> Write<'a> {
@@ -44,6 +48,7 @@ impl<'a> Write<'a> {
             mode,
             removed: Vec::new(),
             cleared: Vec::new(),
+            refused: Json::Null,
         }
     }
 
@@ -74,6 +79,7 @@ impl<'a> Write<'a> {
                 memo,
                 ignored: &self.ignored,
                 released: &self.desired.released,
+                shown_count: self.desired.shown_count.as_ref(),
                 stamp,
             };
             let prepared = prepare(&self.handle, &from, live).await?;
@@ -83,7 +89,11 @@ impl<'a> Write<'a> {
                 if self.conform_after(error).await {
                     continue;
                 }
+                if error.is(Status::is_validation) && self.keep_what_admission_made(live, memo) {
+                    continue;
+                }
                 if error.is(|status| status.code == 422 && status.is_validation() && !status.is_plainly_immutable()) {
+                    self.refused.clone_from(&prepared.merged);
                     outcome = self.clear_the_way(prepared, live).await.transpose().unwrap_or(outcome);
                 }
             }
@@ -123,7 +133,7 @@ impl<'a> Write<'a> {
     async fn send(&self, prepared: &Prepared, live: &Json) -> Result<Json, ApiError> {
         // The server would accept this removal, and ignore it.
         let address = Path::of(&["spec", "clusterIP"]);
-        if prepared.removals.contains(&address)
+        if (prepared.removals.contains(&address) || prepared.body["spec"]["clusterIP"] == "")
             && live["spec"]["clusterIP"] == "None"
             && prepared.merged["spec"]["type"] != "ExternalName"
         {
@@ -145,6 +155,39 @@ impl<'a> Write<'a> {
         Ok(self.handle.apply(&body, self.mode).await?.0)
     }
 
+    /// Admission may alter a value only at creation, so sending it again as configured would be a change.
+    /// Returns whether there was such a value.
+    fn keep_what_admission_made(&mut self, live: &Json, memo: &Memo) -> bool {
+        let Some((record, key)) = memo.record.as_ref().zip(memo.key(Some(live))) else { return false };
+        let (shape, before) = (FieldSet::all(live), self.object.clone());
+        let edits = record.edits(&configured(&self.desired.object, &self.ignored), &key);
+        let mut intact = Vec::new();
+        record.inspect(&comparable(live, &self.ignored), &shape, &key, &mut |at, finding| {
+            // The order of projected sources is not in the record.
+            intact
+                .extend((finding == Finding::Intact && at.live.last_key() != Some("sources")).then(|| at.live.clone()));
+        });
+        for stored in intact {
+            let place =
+                counterpart(&before, live, &shape, &stored).filter(|it| !edits.iter().any(|edit| it.overlaps(edit)));
+            if let Some((place, value)) = place.zip(stored.get(live)) {
+                place.set(&mut self.object, value.clone());
+            }
+        }
+        self.object != before
+    }
+
+    /// Whether the update was refused for what it would leave on the object, and not for changing anything.
+    pub async fn is_refused_as_new_too(&self, refusal: &Status) -> bool {
+        if self.refused.is_null() {
+            return false;
+        }
+        let mut body = self.refused.clone();
+        Path::remove_all(&SERVER_METADATA.map(|name| Path::of(&["metadata", name])), &mut body);
+        let Err(ApiError::Refused(as_new)) = self.handle.probe_create(&body).await else { return false };
+        refusal.details.causes.iter().all(|cause| as_new.details.causes.contains(cause))
+    }
+
     /// Looks for the leftover defaults and foreign fields whose removal makes the update valid. None if there are none.
     async fn clear_the_way(&mut self, mut prepared: Prepared, live: &Json) -> Result<Option<Json>, ApiError> {
         let objections = async |merged: &Json| match self.handle.edit(live, merged, Mode::DryRun).await {
@@ -158,6 +201,7 @@ impl<'a> Write<'a> {
             let fields = causes.iter().filter_map(|cause| Path::parse(&cause.field));
             let suspects = fields
                 .flat_map(|field| leftovers(&prepared.merged, &prepared.body, &prepared.shape, &field))
+                .filter(|path| !self.ignored.iter().any(|pattern| pattern.overlaps(path, &prepared.merged)))
                 .collect_vec();
             for suspect in suspects.into_iter().take(MAX_SUSPECTS) {
                 let mut without = prepared.merged.clone();

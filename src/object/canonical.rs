@@ -40,6 +40,7 @@ pub fn canonical(mut object: Json, syntax: Syntax) -> Result<Json, Problem> {
     // In a custom resource a null may be a value. Its schema tells, if the server objects.
     if !kind.is_custom() {
         drop_nulls(&mut object);
+        pod::resolve_account_alias(&mut object);
     }
     match kind.parts() {
         SECRET => fold_string_data(&mut object, syntax)?,

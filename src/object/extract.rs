@@ -2,6 +2,7 @@
 
 use super::canonical::SERVER_METADATA;
 use super::kinds::{JOB, NAMESPACE, SECRET};
+use super::merge::counterpart;
 use super::{
     FieldSet, Fields, HANDOVER, Json, Kind, LAST_APPLIED, Manager, Managers, OWNER, Path, annotation_path, defaults,
 };
@@ -35,7 +36,9 @@ pub fn configuration(live: &Json) -> Json {
     let mut object = if !all.is_owned() {
         live.clone()
     } else {
-        Authorship { managers: &managers }.keep(live, &all, &Path::default())
+        let last_applied =
+            annotation_path(LAST_APPLIED).get(live).and_then(|it| serde_json::from_str(it.as_str()?).ok());
+        Authorship { live, shape: &all, managers: &managers, last_applied }.keep(live, &all, &Path::default())
     };
     for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
         if let Some(value) = Path::of(keys).get(live) {
@@ -111,11 +114,14 @@ fn annotations_with_values(secret: &Json) -> Vec<Path> {
 }
 
 struct Authorship<'a> {
+    live: &'a Json,
+    shape: &'a FieldSet,
     managers: &'a Managers<'a>,
+    /// What kubectl last applied, if it keeps a copy.
+    last_applied: Option<Json>,
 }
 
 impl Authorship<'_> {
-    /// A field counts whoever set it. An added label or list item counts only if a person's tool added it.
     fn keep(&self, value: &Json, set: &FieldSet, path: &Path) -> Json {
         match value {
             Json::Object(fields) if !set.is_leaf() => {
@@ -133,11 +139,16 @@ impl Authorship<'_> {
         }
     }
 
+    /// What a controller wrote counts only where it may have overwritten a configured field, such as an image.
     fn counts(&self, path: &Path, is_addition: bool) -> bool {
+        let may_be_configured = || {
+            let has_it = |applied: &Json| counterpart(applied, self.live, self.shape, path).is_some();
+            !is_addition && path.last_key() != Some("caBundle") && self.last_applied.as_ref().is_none_or(has_it)
+        };
         let is_by_hand = |manager: &Manager| manager.is_predecessor() || manager.name.starts_with("kubectl");
         self.managers.at(path).any(|manager| {
             let is_other_writer =
-                manager.subresource.is_empty() && manager.name != "kube-controller-manager" && !is_addition;
+                manager.subresource.is_empty() && manager.name != "kube-controller-manager" && may_be_configured();
             is_by_hand(manager) || is_other_writer || self.managers.is_creator(manager)
         })
     }

@@ -136,8 +136,11 @@ impl<'a> Managers<'a> {
             fields: FieldSet::union(vec![&entry["fieldsV1"]]),
         };
         let all: Vec<Manager> = items(&object["metadata"]["managedFields"]).iter().map(manager).collect();
-        let creator =
-            (0..all.len()).filter(|at| all[*at].subresource.is_empty()).max_by_key(|at| all[*at].fields.size());
+        // A controller may well add more labels and annotations than a small object has fields.
+        let rank = |it: &Manager| {
+            (it.fields.size() - it.fields.fields.get("metadata").map_or(0, FieldSet::size), it.is_predecessor())
+        };
+        let creator = (0..all.len()).filter(|at| all[*at].subresource.is_empty()).max_by_key(|at| rank(&all[*at]));
         Self { object, all, creator }
     }
 
@@ -166,7 +169,7 @@ impl<'a> Managers<'a> {
         }
     }
 
-    /// The manager with the most fields most likely made the object.
+    /// The manager with the most content most likely made the object.
     pub fn is_creator(&self, manager: &Manager) -> bool {
         self.creator.is_some_and(|at| std::ptr::eq(&self.all[at], manager))
     }

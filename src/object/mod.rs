@@ -5,6 +5,7 @@ pub mod carry;
 pub mod compare;
 pub mod conform;
 pub mod defaults;
+pub mod derivations;
 pub mod extract;
 mod fieldset;
 mod id;

@@ -113,6 +113,17 @@ pub fn canonical(object: &mut Json) -> Result<(), Problem> {
     Ok(())
 }
 
+/// The server fills in `serviceAccountName` from its old alias, and from then on overrules the alias with it.
+pub fn resolve_account_alias(object: &mut Json) {
+    for spec in specs(object) {
+        let alias = spec.key("serviceAccount").get(object).filter(|alias| *alias != "").cloned();
+        let name = spec.key("serviceAccountName");
+        if let Some(alias) = alias.filter(|_| name.get(object).is_none_or(|name| name == "")) {
+            name.set(object, alias);
+        }
+    }
+}
+
 /// One source for each projection in `source`.
 fn flatten(source: &Json) -> Vec<Json> {
     if !source.is_object() {

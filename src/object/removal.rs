@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::compare::pair;
-use super::defaults::{FREE_FORM, pull_policy};
+use super::defaults::FREE_FORM;
 use super::record::{Record, positions};
-use super::{Json, Key, MANAGER, Manager, Managers, Path, items, members, pod, text};
+use super::{Json, Key, Manager, Managers, Path, items, members};
 
 /// The places in `live` that `record` configured and `wanted` no longer does.
 pub fn dropped(
@@ -24,41 +24,6 @@ pub fn dropped(
 /// Server-side apply leaves a field that we do not own, or do not own alone.
 pub fn survives_apply(path: &Path, managers: &Managers) -> bool {
     !managers.we_own(path) || managers.at(path).any(|manager| !manager.is_us())
-}
-
-/// Values that the server derived from a field, and keeps when the field goes or changes.
-pub fn stale_derivations(merged: &Json, is_wanted: impl Fn(&Path) -> bool, live: &Json) -> Vec<Path> {
-    let mut stale = Vec::new();
-    for spec in pod::specs(merged) {
-        let had_account = spec.key("serviceAccountName").get(live).is_some();
-        let has_account = spec.key("serviceAccountName").get(merged).is_some_and(|name| name != "");
-        let has_alias = spec.key("serviceAccount").get(merged).is_some();
-        if had_account && !has_account && has_alias && !is_wanted(&spec.key("serviceAccount")) {
-            stale.push(spec.key("serviceAccount"));
-        }
-    }
-    let before = pod::listed(live, &pod::CONTAINER_LISTS);
-    let managers = Managers::of(live);
-    for (path, container) in pod::listed(merged, &pod::CONTAINER_LISTS) {
-        let Some((was_at, was)) =
-            before.iter().find(|(at, it)| at.parent() == path.parent() && it["name"] == container["name"])
-        else {
-            continue;
-        };
-        let (old, new) = (pull_policy(text(&was["image"])), pull_policy(text(&container["image"])));
-        // Whoever edits an object also comes to own the defaults that it gets then.
-        let chose =
-            |manager: &Manager| manager.name != MANAGER && (manager.applies || container["imagePullPolicy"] != old);
-        let is_chosen = managers.at(&was_at.key("imagePullPolicy")).any(chose);
-        let policy = path.key("imagePullPolicy");
-        let is_stale =
-            was["image"] != container["image"] && container["imagePullPolicy"].as_str().is_some_and(|it| it != new);
-        // A Pod's policy cannot change.
-        if is_stale && !is_chosen && !is_wanted(&policy) && live["kind"] != "Pod" {
-            stale.push(policy);
-        }
-    }
-    stale
 }
 
 struct Search<'a> {
@@ -87,7 +52,11 @@ impl Search<'_> {
                 for (item, &at) in ours.iter().filter_map(|item| Some((item, found.get(&item.key.stored())?))) {
                     match kept.get(&at) {
                         Some(wanted) => self.within(&item.record, wanted, &live[at], &path.index(at)),
-                        None => self.take(path.index(at)),
+                        // What is ours goes from an item that stays for another's sake.
+                        None if self.is_wanted_by_other(&path.index(at)) => {
+                            self.within(&item.record, &Json::Null, &live[at], &path.index(at))
+                        }
+                        None => self.found.push(path.index(at)),
                     }
                 }
             }
@@ -123,12 +92,16 @@ impl Search<'_> {
         }
     }
 
-    /// A hand edit does not save a field. Another tool's apply does: that tool has declared that it wants it.
     fn take(&mut self, path: Path) {
-        let wants =
-            |manager: &Manager| manager.applies && !manager.is_predecessor() && !manager.name.starts_with("kubectl");
-        if !self.managers.at(&path).any(wants) {
+        if !self.is_wanted_by_other(&path) {
             self.found.push(path);
         }
+    }
+
+    /// A hand edit does not save a field. Another tool's apply does: that tool has declared that it wants it.
+    fn is_wanted_by_other(&self, path: &Path) -> bool {
+        let wants =
+            |manager: &Manager| manager.applies && !manager.is_predecessor() && !manager.name.starts_with("kubectl");
+        self.managers.at(path).any(wants)
     }
 }

@@ -34,7 +34,7 @@ impl Adapter for Deployment {
 
     fn desired(&self, inputs: &Inputs) -> Result<Option<Desired>, Problem> {
         let object = canonical(STRUCTURE.to_object(inputs.arguments, KIND)?, Syntax::Yaml)?;
-        Ok(Some(Desired { object, syntax: Syntax::Yaml, is_hidden: false, released: Vec::new() }))
+        Ok(Some(Desired::new(object, Syntax::Yaml, false)))
     }
 
     fn locate(&self, arguments: &Value, path: &Path) -> Vec<Step> {

@@ -114,7 +114,7 @@ impl Document {
             );
             return Err(Problem::new("Secret values would be shown", detail));
         }
-        Ok(Desired { object, syntax: self.syntax, is_hidden: exposure == Exposure::Hidden, released: Vec::new() })
+        Ok(Desired::new(object, self.syntax, exposure == Exposure::Hidden))
     }
 }
 

@@ -54,12 +54,16 @@ fn entries<'a>(inputs: &'a Inputs, name: &str) -> Option<Vec<(&'a str, Json)>> {
     };
     let is_pinned = is_pinned(arguments, prior, name) && !drifted(prior, "").into_iter().any(has_drifted);
     let was_ours = |key: &str| earlier.contains(key);
+    // Until a refresh has seen the object, it may have any key.
+    let was_found = |key: &str| {
+        !private.memo.is_claimed() && (private.memo.record.is_none() || !prior.get("keys").get(key).is_null())
+    };
     let entry = |(key, value): (&'a str, &Value)| match value {
         // The refresh blanks a stored value that has drifted. If it is still blank, `lifecycle.ignore_changes` accepts that.
         Value::Null => {
             (was_ours(key) && prior.get(name).child(&key.into()) == Some(&Value::Null)).then(|| (key, KEPT.into()))
         }
-        _ if is_pinned && (was_ours(key) || !private.memo.is_claimed()) => Some((key, KEPT.into())),
+        _ if is_pinned && (was_ours(key) || was_found(key)) => Some((key, KEPT.into())),
         _ => Some((key, to_json(value))),
     };
     (!arguments.get(name).is_unknown()).then(|| arguments.get(name).entries().filter_map(entry).collect())
@@ -135,7 +139,7 @@ impl Adapter for Secret {
         let is_silent =
             !inputs.private.memo.is_claimed() && MAPS.iter().all(|(name, _)| inputs.arguments.get(name).is_null());
         let released = is_silent.then(|| Path::of(&["data"]).into()).into_iter().collect();
-        Ok(Some(Desired { object: canonical(object, Syntax::Yaml)?, syntax: Syntax::Yaml, is_hidden: true, released }))
+        Ok(Some(Desired { released, ..Desired::new(canonical(object, Syntax::Yaml)?, Syntax::Yaml, true) }))
     }
 
     fn sources(&self, inputs: &Inputs) -> Sources {

@@ -15,6 +15,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_both_clis(generated_configuration_applies_as_written);
     suite.through(&[Input::Object, Input::Typed, Input::YamlBody], the_plan_shows_what_the_apply_changes);
     suite.through(&[Input::Typed, Input::WriteOnly], a_secret_is_imported_without_its_values);
+    suite.on_either_cli(what_controllers_added_stays);
 }
 
 /// Creates an object, and returns its resource block with an import block.
@@ -187,4 +188,37 @@ fn a_secret_is_imported_without_its_values(Variant { cli, input }: Variant) {
     assert_eq!(values["pin"], "CANARY-new");
     assert_eq!(values["spare"].is_null(), plan.holds("spare"), "the plan names the key exactly if it goes: {}", *plan);
     assert_eq!(canary::find(&scenario.get(Kind::SECRET, "locker")["metadata"].to_string()), None);
+}
+
+fn what_controllers_added_stays(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let name = format!("{}-app", scenario.namespace);
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    let hook = json!({
+        "name": "check.zoo.example", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": {"service": {"namespace": name, "name": "check"}},
+    });
+    let hooks = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": name}, "webhooks": [hook],
+    });
+    let ranges = json!({"metadata": {"annotations": {"zoo.example/users": "1", "zoo.example/groups": "2"}, "labels": {"audit": "on", "warn": "on"}}});
+    let authority = json!({"webhooks": [{"name": "check.zoo.example", "clientConfig": {"caBundle": "AAAA"}}]});
+    let mut configuration = String::new();
+    for (object, addition, kind) in [
+        (&namespace, ranges, "Namespace"),
+        (&hooks, authority, "ValidatingWebhookConfiguration.admissionregistration.k8s.io"),
+    ] {
+        scenario.clean_up(object);
+        scenario.kubectl(&format!("create -f {}", scenario.write("object.json", object.to_string())));
+        scenario.kubectl(&format!("patch {kind} {name} --field-manager=injector -p '{addition}'"));
+        let address = object["kind"].as_str().unwrap();
+        configuration += &Input::Text.resource(&scenario, address, object, "");
+        configuration += &format!("import {{\nto = kube_manifest.{address}\nid = \"{kind}/{name}\"\n}}\n");
+    }
+    scenario.configure(&configuration);
+    scenario.apply();
+    assert_eq!(scenario.get(Kind::NAMESPACE, &name)["metadata"]["annotations"]["zoo.example/users"], "1");
+    assert_eq!(scenario.get(Kind::of(&hooks), &name)["webhooks"][0]["clientConfig"]["caBundle"], "AAAA");
+    scenario.destroy();
 }

@@ -16,6 +16,9 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(drift_by_admission_during_another_write_is_found);
     suite.on_both_clis(an_unused_input_may_be_a_typed_null);
     suite.on_either_cli(autoscalers_are_listed_once_for_all_their_targets);
+    suite.through(&[Input::Object, Input::Typed], an_ignored_count_is_not_sent_over_an_autoscalers);
+    suite.through(&[Input::Typed, Input::YamlBody], ignoring_a_field_keeps_the_revision);
+    suite.on_either_cli(a_rollback_to_before_an_adoption_is_drift);
 }
 
 const NO_WAIT: &str = "wait_for_rollout = false\n";
@@ -223,4 +226,51 @@ fn autoscalers_are_listed_once_for_all_their_targets(cli: Cli) {
     proxy.take_requests();
     scenario.expect_empty_plan();
     assert_eq!(proxy.take_requests().iter().filter(|it| it.path.ends_with("horizontalpodautoscalers")).count(), 1);
+}
+
+fn an_ignored_count_is_not_sent_over_an_autoscalers(Variant { cli, input }: Variant) {
+    let scenario = Scenario::new(cli);
+    let count = if input == Input::Typed { "spec[0].replicas" } else { "manifest.spec.replicas" };
+    let options = format!("{}\nlifecycle {{ ignore_changes = [{count}] }}", without_waiting(input));
+    let object = merged(deployment(), json!({"spec": {"replicas": 1}}));
+    scenario.manage(input, &object, &options);
+    scenario.apply();
+    scenario.kubectl("scale deployment web --replicas=2");
+    scenario.apply();
+    scenario.kubectl("autoscale deployment web --max=9");
+    scenario.kubectl(
+        r#"patch deployment web --subresource=scale --field-manager=scaler --type=merge -p '{"spec":{"replicas":3}}'"#,
+    );
+
+    scenario.manage(input, &merged(object, json!({"spec": {"minReadySeconds": 1}})), &options);
+    scenario.apply();
+    let spec = scenario.get(Kind::DEPLOYMENT, "web")["spec"].take();
+    assert_eq!([&spec["replicas"], &spec["minReadySeconds"]], [3, 1]);
+}
+
+fn ignoring_a_field_keeps_the_revision(Variant { cli, input }: Variant) {
+    let scenario = Scenario::new(cli);
+    let revision_with = |options: &str| {
+        scenario.manage(input, &secret("locker", json!({"pin": "CANARY-one", "spare": "CANARY-two"})), options);
+        scenario.apply();
+        scenario.state().into_values().next().unwrap()["attributes"]["revision"].take()
+    };
+    let first = revision_with("");
+    assert_eq!(revision_with(r#"ignore_fields = ["data.pin"]"#), first);
+}
+
+fn a_rollback_to_before_an_adoption_is_drift(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    scenario.manage(Input::Typed, &deployment(), "");
+    scenario.apply();
+    scenario.write("terraform.tfstate", "");
+    let newer = with_container(deployment(), json!({"env": [{"name": "EDITION", "value": "2"}]}));
+    scenario.manage(Input::Typed, &newer, "adopt = true");
+    scenario.apply();
+    scenario.manage(Input::Typed, &newer, "");
+    scenario.kubectl("rollout undo deployment web");
+    scenario.apply();
+    assert_eq!(container_of(&scenario.get(Kind::DEPLOYMENT, "web"))["env"][0]["value"], "2");
+    scenario.destroy();
+    assert_eq!(scenario.find(Kind::DEPLOYMENT, "web"), None);
 }

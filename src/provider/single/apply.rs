@@ -74,6 +74,7 @@ impl<A: Adapter> Single<A> {
             );
             return Err(Problem::new("Object changed since the plan", detail));
         }
+        self.note_shown_count(&mut desired, inputs);
         self.engine.update(desired, &tracked, &owner, options, diagnostics).await
     }
 

@@ -108,10 +108,14 @@ impl<A: Adapter> Single<A> {
         state.set("revision", revision_as_found(live));
         A::WAIT.into_iter().for_each(|(name, _)| state.set(name, true));
         metadata(&mut state).into_iter().for_each(|metadata| set_versions(metadata, live));
+        Self::set_found_keys(&mut state, live);
+        state
+    }
+
+    pub(super) fn set_found_keys(state: &mut Value, live: &Json) {
         if let Some(attribute) = A::PARTS.filter(|_| A::KIND.is_some() && Kind::of(live).is(SECRET)) {
             state.set(attribute, members(&live["data"]).map(|(key, _)| (key.as_str(), AS_FOUND)).collect::<Value>());
         }
-        state
     }
 }
 

@@ -117,6 +117,10 @@ impl<A: Adapter> Single<A> {
             let options = self.options(&config)?;
             let mut verdict =
                 settle_identity(&mut desired.object, config.get("namespace"), tracked, &options.replace_on)?;
+            if verdict.is_some() && !options.adopt && !self.engine.is_applying() {
+                self.engine.check_new_name(&desired, tracked, diagnostics).await?;
+            }
+            self.note_shown_count(&mut desired, &inputs);
             let change = self.engine.compare(desired, tracked, &options).await?;
             let is_certain = config.is_wholly_known() && !self.engine.is_offline();
             let drifted = drifted(prior, "");
@@ -133,7 +137,8 @@ impl<A: Adapter> Single<A> {
             if writes {
                 self.engine.expect(&change.desired.object);
                 planned.set("drift", cleared_drift(prior, is_certain));
-                self.plan_write(&mut planned, tracked, content_differs);
+                let is_revised = content_differs && !self.only_ignores_more(&change, &config, prior, tracked).await?;
+                self.plan_write(&mut planned, tracked, is_revised);
             }
             if let Some(attribute) = A::PARTS {
                 let parts = self.plan_parts(&change, prior.get(attribute), &private, writes);
@@ -164,6 +169,21 @@ impl<A: Adapter> Single<A> {
         })
     }
 
+    /// Ignoring a field changes what is recorded, but not the object.
+    async fn only_ignores_more(
+        &self,
+        change: &Comparison,
+        config: &Value,
+        prior: &Value,
+        tracked: &Tracked,
+    ) -> Result<bool, Problem> {
+        let [now, before] = [config, prior].map(|it| it.get("ignore_fields").strings().collect::<BTreeSet<_>>());
+        if !are_paths_known(config) || now == before || !now.is_superset(&before) {
+            return Ok(false);
+        }
+        Ok(!self.engine.compare(change.desired.clone(), tracked, &self.options(prior)?).await?.content_differs)
+    }
+
     /// The configuration as state would hold it if nothing were written.
     fn carry_over(&self, config: &Value, prior: &Value, tracked: &Tracked) -> Value {
         let mut planned = config.clone();
@@ -182,9 +202,8 @@ impl<A: Adapter> Single<A> {
         planned
     }
 
-    fn plan_write(&self, planned: &mut Value, tracked: &Tracked, content_differs: bool) {
-        let open =
-            [("revision", content_differs), ("owner", tracked.owner.is_empty()), ("uid", tracked.uid.is_empty())];
+    fn plan_write(&self, planned: &mut Value, tracked: &Tracked, is_revised: bool) {
+        let open = [("revision", is_revised), ("owner", tracked.owner.is_empty()), ("uid", tracked.uid.is_empty())];
         open.into_iter().filter(|(_, is_open)| *is_open).for_each(|(name, _)| planned.set(name, Value::Unknown));
         if let Some(metadata) = metadata(planned) {
             VERSIONS.into_iter().for_each(|name| metadata.set(name, Value::Unknown));

@@ -41,6 +41,7 @@ impl<A: Adapter> Single<A> {
         let is_moved = tracked.memo.origin == Origin::Moved;
         if is_moved {
             state.set("revision", revision_as_found(live));
+            Self::set_found_keys(&mut state, live);
             let desired = self.stated(&state, &private).unwrap_or_else(|| as_applied_by_peer(live));
             tracked.memo = self.engine.assume(tracked.memo, &desired, &sighting, &options);
         }
@@ -67,6 +68,13 @@ impl<A: Adapter> Single<A> {
             .desired(&Inputs { arguments: state, prior: state, private, withheld: &BTreeSet::new() })
             .ok()
             .flatten()
+    }
+
+    pub(super) fn note_shown_count(&self, desired: &mut Desired, inputs: &Inputs) {
+        if desired.object["spec"].get("replicas").is_some() {
+            desired.shown_count =
+                self.stated(inputs.prior, inputs.private).map(|it| it.object["spec"]["replicas"].clone());
+        }
     }
 
     /// Writes drifted scalars into the arguments, so that Terraform shows them and `lifecycle.ignore_changes` can accept
@@ -107,5 +115,5 @@ impl<A: Adapter> Single<A> {
 
 /// For a resource whose old arguments have no counterpart here.
 fn as_applied_by_peer(live: &Json) -> Desired {
-    Desired { object: extract::configuration(live), syntax: Syntax::Yaml, is_hidden: false, released: Vec::new() }
+    Desired::new(extract::configuration(live), Syntax::Yaml, false)
 }

@@ -60,8 +60,8 @@ fn write_only_values_stay_pinned(cli: Cli) {
 
     // As with a password that is generated anew on each run.
     scenario.sensitive_variable("pin", "CANARY-second");
-    switch(&scenario, &locker("pin = var.pin, spare = \"x\"", 1));
-    assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY-first", "spare": "x"}));
+    switch(&scenario, &locker("pin = var.pin, spare = \"x\", added = \"y\"", 1));
+    assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY-first", "spare": "x", "added": "y"}));
 
     switch(&scenario, &locker("pin = var.pin", 2));
     assert_eq!(live_secret(&scenario, "locker"), json!({"pin": "CANARY-second"}));

@@ -1,0 +1,26 @@
+about: The old name of serviceAccountName is edited, repaired and removed like any field.
+steps:
+- config:
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: otter}
+    spec:
+      selector:
+        matchLabels: {app: otter}
+      template:
+        metadata:
+          labels: {app: otter}
+        spec:
+          containers:
+          - {name: main, image: 'registry.invalid/otter:1'}
+          serviceAccount: one
+  plan: create
+- edit: {spec: {template: {spec: {serviceAccount: two}}}}
+  plan: update
+  live: {.spec.template.spec.serviceAccountName: two}
+- {kubectl: set serviceaccount deployment otter admin}
+- plan: update
+  live: {.spec.template.spec.serviceAccountName: two}
+- edit: {spec: {template: {spec: {serviceAccount: null}}}}
+  plan: update
+  live: {.spec.template.spec.serviceAccountName: ''}
