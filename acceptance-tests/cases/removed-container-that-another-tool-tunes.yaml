@@ -18,7 +18,9 @@ steps:
 - kubectl: |-
     apply --server-side --field-manager=tuner -f - <<END
     {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "otter"},
-     "spec": {"template": {"spec": {"containers": [{"name": "side", "resources": {"limits": {"cpu": "1"}}}]}}}}
+     "spec": {"template": {"spec": {"containers": [{"name": "side", "resources": {"limits": {"cpu": "1"}},
+       "securityContext": {"runAsUser": 1, "runAsGroup": 1, "runAsNonRoot": true, "privileged": false,
+         "readOnlyRootFilesystem": true, "allowPrivilegeEscalation": false}}]}}}}
     END
 - edit: {spec: {template: {spec: {containers: [{name: main, image: 'registry.invalid/otter:1'}]}}}}
   plan: update

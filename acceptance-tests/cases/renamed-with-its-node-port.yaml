@@ -1,4 +1,4 @@
-about: The node port that the old Service holds does not stand in the way of its successor.
+about: The node port that the old Service holds neither stops its successor nor hides its faults.
 inputs: [object]
 steps:
 - config:
@@ -10,5 +10,8 @@ steps:
       ports:
       - {port: 80, nodePort: 30073}
   plan: create
-- edit: {metadata: {name: beaver}}
+- edit: {metadata: {name: beaver}, spec: {ports: [{name: NOT_valid, port: 80, nodePort: 30073}]}}
+  plan: refused
+  says: spec.ports[0].name
+- edit: {spec: {ports: [{port: 80, nodePort: 30073}]}}
   plan: replace

@@ -21,6 +21,14 @@ steps:
 - {kubectl: set serviceaccount deployment otter admin}
 - plan: update
   live: {.spec.template.spec.serviceAccountName: two}
+- options: {ignore_fields: [spec.template.spec.serviceAccount]}
+  plan: update
+- {kubectl: set serviceaccount deployment otter admin}
+- options: {ignore_fields: [spec.template.spec.serviceAccount]}
+  plan: none
+- edit: {spec: {template: {spec: {serviceAccount: three}}}}
+  plan: update
+  live: {.spec.template.spec.serviceAccountName: three}
 - edit: {spec: {template: {spec: {serviceAccount: null}}}}
   plan: update
   live: {.spec.template.spec.serviceAccountName: ''}

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::object::compare::amount;
+
 #[derive(Clone, Debug)]
 pub enum ApiError {
     /// The API server said no.
@@ -170,15 +172,19 @@ impl Status {
         self.says(&["immutable", "updates to ", "may not change", "cannot change"])
     }
 
+    /// The message ends `requested: a=1,b=2, used: a=1,b=2, limited: a=1,b=2`.
+    fn exceeds_whole_quota(&self) -> bool {
+        let amounts = |label: &str| {
+            let pairs = self.message.split_once(label).and_then(|(_, rest)| rest.split(' ').next()).unwrap_or_default();
+            pairs.split(',').filter_map(|pair| amount(pair.split_once('=')?.1)).collect::<Vec<_>>()
+        };
+        amounts("requested: ").into_iter().zip(amounts("limited: ")).any(|(requested, limit)| requested > limit)
+    }
+
     /// A create that the object it would replace stands in the way of.
     pub fn may_be_blocked_by_predecessor(&self, name: &str) -> bool {
         self.code == 403
-            && (self.says(&["exceeded quota"]) || self.says(&[&format!("{name} is already marked as default")]))
-    }
-}
-
-impl Cause {
-    pub fn is_allocated(&self) -> bool {
-        self.message.contains("already allocated")
+            && (self.says(&["exceeded quota"]) && !self.exceeds_whole_quota()
+                || self.says(&[&format!("{name} is already marked as default")]))
     }
 }

@@ -84,7 +84,10 @@ impl Settings {
                      KUBE_CONFIG_PATH, KUBE_CONFIG_PATHS or KUBECONFIG; or run in-cluster, in a pod. The provider never guesses a cluster.",
                 ));
             }
-            if self.context.is_some() || self.context_cluster.is_some() {
+            if self.context.is_some()
+                || self.context_cluster.is_some()
+                || env("KUBE_CTX").or(env("KUBE_CTX_CLUSTER")).is_some()
+            {
                 return Err(invalid(
                     "A context is chosen, but there is no kubeconfig. Set config_path, or leave the context out to use the pod's own cluster.",
                 ));

@@ -9,6 +9,7 @@ use super::memo::Summary;
 use super::update::Write;
 use super::{Desired, Engine, Memo, Notes, Options, Origin, Tracked, explain};
 use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
+use crate::object::conform::{drop_same_nulls, has_null};
 use crate::object::record::Basis;
 use crate::object::{
     HANDOVER, Json, Key, Kind, ObjectId, Path, Problem, Stamp, annotation_path, carry, is_terminating, meta, text,
@@ -118,7 +119,7 @@ impl Engine {
         let patience = Patience::new(options.create_timeout);
         let handle = self.handle_for_apply(&desired.object, &patience).await?;
         let id = handle.id.clone();
-        let mut write = Write::new(handle, desired, options.ignored(&id), Mode::Real);
+        let mut write = Write::new(handle, desired, options.ignored(&id), Mode::Real).await;
         let mut live = Arc::new(Json::Null);
         loop {
             let mut body = write.object.clone();
@@ -126,10 +127,13 @@ impl Engine {
             // No object has this version, so the server refuses the apply if the name is taken.
             Path::of(&["metadata", "resourceVersion"]).set(&mut body, "1");
             let error = match write.handle.apply(&body, Mode::Real).await {
-                Ok((stored, _)) => return Ok(conclude(&write, stored, &stamp, Origin::Created, notes)),
+                Ok((stored, _)) => return Ok(conclude(&write, stored, &stamp, Origin::Created, "", notes)),
                 Err(error) if error.code() != Some(409) => error,
                 Err(conflict) => match self.take_over(&mut write, &mut live, &stamp, options).await {
-                    Ok(Takeover::Done(stored, origin)) => return Ok(conclude(&write, stored, &stamp, origin, notes)),
+                    Ok(Takeover::Done(stored, origin)) => {
+                        let former_owner = Stamp::of(&live).map(|it| it.owner).unwrap_or_default();
+                        return Ok(conclude(&write, stored, &stamp, origin, &former_owner, notes));
+                    }
                     Ok(Takeover::NameIsFree) if patience.pause(self, options.create_timeout).await => continue,
                     Ok(Takeover::NameIsFree) => conflict,
                     Ok(Takeover::Forbidden) => return Err(explain::already_exists(&id, import_as)),
@@ -222,10 +226,19 @@ impl Engine {
         carry::kept(&mut desired.object, &live);
         let stamp = Stamp::of(&live).filter(|stamp| stamp.owner == owner).unwrap_or_else(|| Stamp::new(owner));
         let origin = if tracked.memo.origin == Origin::Created { Origin::Created } else { Origin::Inherited };
-        let mut write = Write::new(handle, &desired, options.ignored(id), Mode::Real);
+        let mut write = Write::new(handle, &desired, options.ignored(id), Mode::Real).await;
         loop {
             match write.update(&mut live, &tracked.memo, &stamp).await {
-                Ok(stored) => return Ok(conclude(&write, stored.ok_or_else(outdated)?, &stamp, origin, notes)),
+                Ok(stored) => {
+                    return Ok(conclude(
+                        &write,
+                        stored.ok_or_else(outdated)?,
+                        &stamp,
+                        origin,
+                        &tracked.memo.former_owner,
+                        notes,
+                    ));
+                }
                 Err(error) if patience.outlasts(self, &error, &id.kind).await => {}
                 Err(error) => {
                     let mut problem = explain::failure(&error, "update", id, &[&desired.object, &live]);
@@ -246,7 +259,14 @@ enum Takeover {
     Forbidden,
 }
 
-fn conclude(write: &Write, stored: Json, stamp: &Stamp, origin: Origin, notes: &dyn Notes) -> Outcome {
+fn conclude(
+    write: &Write,
+    stored: Json,
+    stamp: &Stamp,
+    origin: Origin,
+    former_owner: &str,
+    notes: &dyn Notes,
+) -> Outcome {
     let Write { handle, desired, ignored, .. } = write;
     explain::pass_on_warnings(handle, &[&desired.object, &stored], notes);
     log::info!("{} is written", handle.id);
@@ -256,10 +276,20 @@ fn conclude(write: &Write, stored: Json, stamp: &Stamp, origin: Origin, notes: &
         plural: handle.endpoint.plural.clone(),
         origin,
         is_hidden: desired.is_hidden,
+        former_owner: former_owner.to_owned(),
         ..Memo::default()
     };
-    let memo =
-        memo.record(&desired.object, &stored, ignored, desired.is_confidential().then_some(&key), Basis::Applied);
+    let secret = desired.is_confidential().then_some(&key);
+    let memo = match has_null(&desired.object) {
+        false => memo.record(&desired.object, &stored, ignored, secret, Basis::Applied),
+        // A null that was not sent is no field of ours, but the next plan will have it again.
+        true => {
+            let mut claimed = desired.object.clone();
+            drop_same_nulls(&mut claimed, &write.object);
+            let summary = Summary::of(&desired.object, ignored, secret.unwrap_or(&Key::public()));
+            Memo { summary, ..memo.record(&claimed, &stored, ignored, secret, Basis::Applied) }
+        }
+    };
     let tracked =
         Tracked { id: handle.id.clone(), uid: meta(&stored, "uid").to_owned(), owner: stamp.owner.clone(), memo };
     Outcome { tracked, sent: Desired::clone(desired), stored, key }

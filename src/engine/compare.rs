@@ -46,7 +46,8 @@ impl Engine {
         let key = memo.key(live.as_deref().or(holder.as_deref()));
         let ignored = options.ignored(&tracked.id);
         let summary = key.as_ref().map(|key| Summary::of(&desired.object, &ignored, key));
-        let mut content_differs = summary.is_none_or(|it| it.content != memo.summary.content);
+        let mut content_differs =
+            desired.object == UNKNOWN || summary.is_none_or(|it| it.content != memo.summary.content);
         let rest_differs = summary.is_none_or(|it| it.rest != memo.summary.rest) || desired.is_hidden != memo.is_hidden;
         let record = memo.record.as_ref().zip(key.as_ref()).filter(|_| content_differs || rest_differs);
         let mut edits =

@@ -47,6 +47,10 @@ pub struct Memo {
     pub holds_data: bool,
     /// The second from which it may go away by itself.
     pub expiry: Option<i64>,
+    /// The last wait for it in a bundle failed, so it has not done its work even if it has gone.
+    pub has_failed: bool,
+    /// The owner that it was adopted from. Empty if there was none.
+    pub former_owner: String,
     /// The id of a lasting object that carries the same key. Empty if there is none.
     pub key_holder: String,
     pub summary: Summary,
@@ -127,7 +131,8 @@ impl Memo {
 
     /// If so, its absence is no drift. In doubt it is so, since a Job that runs twice may do harm.
     pub fn may_have_expired(&self) -> bool {
-        self.expiry.is_some_and(|second| Timestamp::now().as_second() + CLOCK_SKEW_SECONDS >= second)
+        !self.has_failed
+            && self.expiry.is_some_and(|second| Timestamp::now().as_second() + CLOCK_SKEW_SECONDS >= second)
     }
 
     /// The key that the digests were made with. None if it is gone from the object.

@@ -1,5 +1,6 @@
 //! Read, plan and apply of one object. Every resource hands its objects to this.
 
+mod admission;
 mod apply;
 mod compare;
 mod delete;
@@ -95,8 +96,8 @@ pub struct Engine {
     seen: Mutex<HashMap<ObjectId, Arc<Json>>>,
     /// What an import has fetched, for the refresh that follows it at once.
     imported: Mutex<HashMap<ObjectId, Sighting>>,
-    /// The objects that this run is going to delete ahead of their successors.
-    leaving: Mutex<Vec<Arc<Json>>>,
+    /// The node ports and addresses of the Services that this run is going to delete.
+    freed: Mutex<Vec<Json>>,
     expected: watch::Sender<Expected>,
     is_applying: AtomicBool,
 }

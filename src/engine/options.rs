@@ -27,7 +27,15 @@ pub struct Wait {
 
 impl Options {
     pub fn ignored(&self, id: &ObjectId) -> Vec<Pattern> {
-        Rule::patterns_for(&self.ignore, id)
+        let patterns = Rule::patterns_for(&self.ignore, id);
+        // The server keeps these two equal.
+        let twin = |pattern: &Pattern| {
+            pattern
+                .renamed("serviceAccount", "serviceAccountName")
+                .or_else(|| pattern.renamed("serviceAccountName", "serviceAccount"))
+        };
+        let twins: Vec<_> = patterns.iter().filter(|_| !id.kind.is_custom()).filter_map(twin).collect();
+        [patterns, twins].concat()
     }
 
     /// The kinds and objects that paths and waits are limited to.

@@ -58,7 +58,8 @@ impl Engine {
         self.expect(&desired.object);
         let id = ObjectId::of(&desired.object);
         let Some(handle) = self.handle_for_plan(&id, desired, notes).await? else { return Ok(None) };
-        let mut write = Write::new(handle, desired, options.ignored(&id), Mode::DryRun);
+        let mut write = Write::new(handle, desired, options.ignored(&id), Mode::DryRun).await;
+        self.leave_out_freed(&mut write.object);
         let mut live = None;
         let mut outcome = try_create(&mut write, &mut live).await.map(|()| None);
         if let Some(existing) = live.as_mut() {
@@ -79,7 +80,6 @@ impl Engine {
         let objects = [&desired.object, live.as_deref().unwrap_or(&Json::Null)];
         explain::pass_on_warnings(&write.handle, &objects, notes);
         match outcome {
-            Err(error) if error.is(|status| self.is_blocked_by_leaving(status, &write.object)) => Ok(None),
             Err(error) if self.can_wait_for_apply(&error, desired).await => Ok(None),
             outcome => outcome.map_err(|error| explain::failure(&error, "create", &id, &objects)),
         }
@@ -145,7 +145,8 @@ impl Engine {
             true => seen,
             false => handle.get().await.map_err(|error| failed(&error, &seen))?.map_or(seen, Arc::new),
         };
-        let mut write = Write::new(handle, desired, options.ignored(id), Mode::DryRun);
+        let mut write = Write::new(handle, desired, options.ignored(id), Mode::DryRun).await;
+        self.leave_out_freed(&mut write.object);
         let outcome = write.update(&mut live, &tracked.memo, &Stamp::new(&tracked.owner)).await;
         explain::pass_on_warnings(&write.handle, &[&desired.object, &live], notes);
         warn_of_side_effects(&write, tracked, &live, notes);

@@ -10,8 +10,8 @@ use crate::object::compare::scalar_text;
 use crate::object::kinds::SECRET;
 use crate::object::merge::{counterpart, overlay};
 use crate::object::{
-    FieldSet, HANDOVER, Json, LAST_APPLIED, Managers, Path, Pattern, Stamp, annotation_path, carry, derivations, meta,
-    pod, removal,
+    FieldSet, HANDOVER, Json, LAST_APPLIED, Managers, Path, Pattern, Stamp, annotation_path, carry, derivations, items,
+    members, meta, pod, removal,
 };
 
 pub struct Prepared {
@@ -66,8 +66,14 @@ pub async fn prepare(handle: &Handle<'_>, from: &Ingredients<'_>, live: &Json) -
     let mut merged = overlay(&trimmed, &body, &shape);
     let derived = derivations::stale(&merged, |path| counterpart(&body, &merged, &shape, path).is_some(), live);
     Path::remove_all(&derived, &mut merged);
-    let is_reset = derivations::reset_sticky(&mut merged, &removals);
-    let needs_edit = is_reset
+    let is_reset = derivations::reset_ip_family_policy(&mut merged, &body, live, &removals);
+    // Server-side apply takes a map or a list away with its last member, though an empty one is a value.
+    let empties = |removal: &Path| {
+        let parent = counterpart(&body, live, &shape, &removal.parent()).and_then(|path| path.get(&body));
+        parent.is_some_and(|it| members(it).next().is_none() && items(it).is_empty())
+    };
+    let needs_edit = handle.id.kind.is_custom() && removals.iter().any(empties)
+        || is_reset
         || !derived.is_empty()
         || !stale.is_empty()
         || removals.iter().any(|path| removal::survives_apply(path, &managers));

@@ -6,7 +6,7 @@ use super::{Desired, Engine, Memo, Notes, Options, Tracked, explain};
 use crate::cluster::{Age, ApiError, Cluster, Endpoint, Handle, Lookup};
 use crate::object::kinds::{CRD, defined_by};
 use crate::object::record::Basis;
-use crate::object::{Json, Kind, MANAGER, Managers, OWNER, ObjectId, Problem, Stamp, annotation_path, meta};
+use crate::object::{Json, Kind, Managers, OWNER, ObjectId, Problem, Stamp, annotation_path, meta};
 
 pub struct Sighting {
     pub live: Arc<Json>,
@@ -33,16 +33,12 @@ impl Tracked {
     /// Another resource has adopted it since.
     pub(super) fn is_supplanted(&self, live: &Json) -> bool {
         // `kubectl rollout undo` brings back the annotations of an old ReplicaSet, and with them an earlier owner's stamp.
-        let is_rolled_back = || {
-            let managers = Managers::of(live);
-            self.id.kind.is(("apps", "Deployment"))
-                && managers
-                    .at(&annotation_path(OWNER))
-                    .any(|it| !it.applies && it.name != MANAGER && it.name != "before-first-apply")
+        let is_rolled_back = |stamp: &Stamp| {
+            stamp.owner == self.memo.former_owner
+                && Managers::of(live).at(&annotation_path(OWNER)).any(|it| it.name.starts_with("kubectl"))
         };
         self.memo.origin != super::Origin::Moved
-            && Stamp::of(live).is_some_and(|stamp| stamp.owner != self.owner)
-            && !is_rolled_back()
+            && Stamp::of(live).is_some_and(|stamp| stamp.owner != self.owner && !is_rolled_back(&stamp))
     }
 }
 

@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::memo::{comparable, configured};
+use super::admission::as_admitted;
 use super::prepare::{Ingredients, Prepared, prepare};
-use super::succession::is_blocked_by;
 use super::{Desired, Memo};
 use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
 use crate::object::canonical::{SERVER_METADATA, Syntax};
-use crate::object::conform::conform;
-use crate::object::merge::{counterpart, leftovers};
-use crate::object::record::Finding;
-use crate::object::{FieldSet, Json, Managers, Path, Pattern, Stamp, items, meta, text};
+use crate::object::conform::{conform, has_null};
+use crate::object::merge::leftovers;
+use crate::object::{Json, Managers, Path, Pattern, Stamp, allocations, items, meta, text};
 
 const MAX_CONFLICTS: usize = 30;
 const MAX_SUSPECTS: usize = 12;
@@ -34,13 +32,15 @@ pub struct Write<'a> {
     pub removed: Vec<Path>,
     /// Other managers' fields that it takes off because they are in the way.
     pub cleared: Vec<Path>,
+    /// Sent in place of `object`, once that has been refused.
+    as_admitted: Option<Json>,
     /// The whole object that the server last found invalid.
     refused: Json,
 }
 
 impl<'a> Write<'a> {
-    pub fn new(handle: Handle<'a>, desired: &'a Desired, ignored: Vec<Pattern>, mode: Mode) -> Self {
-        Self {
+    pub async fn new(handle: Handle<'a>, desired: &'a Desired, ignored: Vec<Pattern>, mode: Mode) -> Self {
+        let mut write = Self {
             handle,
             desired,
             object: desired.object.clone(),
@@ -48,16 +48,23 @@ impl<'a> Write<'a> {
             mode,
             removed: Vec::new(),
             cleared: Vec::new(),
+            as_admitted: None,
             refused: Json::Null,
+        };
+        // The server takes many a null that its schema has no use for, and makes us the owner of that field.
+        if write.handle.id.kind.is_custom() && has_null(&write.object) {
+            write.conform().await;
         }
+        write
     }
 
-    /// Returns whether that changed anything. The schema is large, so it is fetched only after a refusal.
+    /// Returns whether that changed anything. The schema is large, so it is fetched only when needed.
     pub async fn conform_after(&mut self, error: &ApiError) -> bool {
         let may_help = self.desired.syntax == Syntax::Hcl || self.handle.id.kind.is_custom();
-        if !may_help || !error.is(Status::is_about_content) {
-            return false;
-        }
+        may_help && error.is(Status::is_about_content) && self.conform().await
+    }
+
+    async fn conform(&mut self) -> bool {
         let Handle { cluster, id, endpoint, .. } = &self.handle;
         let before = self.object.clone();
         for _ in 0..SCHEMA_TRIES {
@@ -75,7 +82,7 @@ impl<'a> Write<'a> {
         let mut conflicts = 0;
         loop {
             let from = Ingredients {
-                object: &self.object,
+                object: self.as_admitted.as_ref().unwrap_or(&self.object),
                 memo,
                 ignored: &self.ignored,
                 released: &self.desired.released,
@@ -87,10 +94,14 @@ impl<'a> Write<'a> {
             let mut outcome = self.send(&prepared, live).await;
             if let Err(error) = &outcome {
                 if self.conform_after(error).await {
+                    self.as_admitted = None;
                     continue;
                 }
-                if error.is(Status::is_validation) && self.keep_what_admission_made(live, memo) {
-                    continue;
+                if error.is(Status::is_validation) && self.as_admitted.is_none() {
+                    self.as_admitted = as_admitted(&self.object, self.desired, &self.ignored, memo, live);
+                    if self.as_admitted.is_some() {
+                        continue;
+                    }
                 }
                 if error.is(|status| status.code == 422 && status.is_validation() && !status.is_plainly_immutable()) {
                     self.refused.clone_from(&prepared.merged);
@@ -155,28 +166,6 @@ impl<'a> Write<'a> {
         Ok(self.handle.apply(&body, self.mode).await?.0)
     }
 
-    /// Admission may alter a value only at creation, so sending it again as configured would be a change.
-    /// Returns whether there was such a value.
-    fn keep_what_admission_made(&mut self, live: &Json, memo: &Memo) -> bool {
-        let Some((record, key)) = memo.record.as_ref().zip(memo.key(Some(live))) else { return false };
-        let (shape, before) = (FieldSet::all(live), self.object.clone());
-        let edits = record.edits(&configured(&self.desired.object, &self.ignored), &key);
-        let mut intact = Vec::new();
-        record.inspect(&comparable(live, &self.ignored), &shape, &key, &mut |at, finding| {
-            // The order of projected sources is not in the record.
-            intact
-                .extend((finding == Finding::Intact && at.live.last_key() != Some("sources")).then(|| at.live.clone()));
-        });
-        for stored in intact {
-            let place =
-                counterpart(&before, live, &shape, &stored).filter(|it| !edits.iter().any(|edit| it.overlaps(edit)));
-            if let Some((place, value)) = place.zip(stored.get(live)) {
-                place.set(&mut self.object, value.clone());
-            }
-        }
-        self.object != before
-    }
-
     /// Whether the update was refused for what it would leave on the object, and not for changing anything.
     pub async fn is_refused_as_new_too(&self, refusal: &Status) -> bool {
         if self.refused.is_null() {
@@ -184,6 +173,7 @@ impl<'a> Write<'a> {
         }
         let mut body = self.refused.clone();
         Path::remove_all(&SERVER_METADATA.map(|name| Path::of(&["metadata", name])), &mut body);
+        allocations::leave_out(&mut body, &allocations::held_by(&self.refused));
         let Err(ApiError::Refused(as_new)) = self.handle.probe_create(&body).await else { return false };
         refusal.details.causes.iter().all(|cause| as_new.details.causes.contains(cause))
     }
@@ -247,8 +237,9 @@ impl<'a> Write<'a> {
         loop {
             let mut body = self.object.clone();
             crate::object::carry::unknowns(&mut body, live, &crate::object::FieldSet::all(live));
+            allocations::leave_out(&mut body, &allocations::held_by(live));
             let Err(error) = self.handle.probe_create(&body).await else { return Ok(()) };
-            if error.is(|status| is_blocked_by(status, &body, live)) {
+            if error.is(|status| status.may_be_blocked_by_predecessor(meta(live, "name"))) {
                 return Ok(());
             }
             if !self.conform_after(&error).await {

@@ -41,6 +41,12 @@ pub fn canonical(mut object: Json, syntax: Syntax) -> Result<Json, Problem> {
     if !kind.is_custom() {
         drop_nulls(&mut object);
         pod::resolve_account_alias(&mut object);
+        // Where these are immutable, the server takes an empty one for a change from none.
+        for path in ["parameters", "data", "binaryData"].map(|name| Path::of(&[name])) {
+            if path.get(&object).and_then(Json::as_object).is_some_and(Fields::is_empty) {
+                path.remove(&mut object);
+            }
+        }
     }
     match kind.parts() {
         SECRET => fold_string_data(&mut object, syntax)?,

@@ -46,17 +46,18 @@ fn holds_quantity(parent: &str, name: &str) -> bool {
         )
 }
 
-fn same_quantity(a: &str, b: &str) -> bool {
+pub fn amount(quantity: &str) -> Option<f64> {
     const UNITS: [&str; 15] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "n", "u", "m", "k", "M", "G", "T", "P", "E"];
     const POWERS: [i32; 15] = [1, 2, 3, 4, 5, 6, -3, -2, -1, 1, 2, 3, 4, 5, 6];
-    let amount = |text: &str| {
-        let unit = UNITS.iter().zip(POWERS).find_map(|(unit, power)| {
-            let base: f64 = if unit.ends_with('i') { 1024.0 } else { 1000.0 };
-            Some((text.strip_suffix(unit)?, base.powi(power)))
-        });
-        let (digits, factor) = unit.unwrap_or((text, 1.0));
-        Some(digits.parse::<f64>().ok()? * factor)
-    };
+    let unit = UNITS.iter().zip(POWERS).find_map(|(unit, power)| {
+        let base: f64 = if unit.ends_with('i') { 1024.0 } else { 1000.0 };
+        Some((quantity.strip_suffix(unit)?, base.powi(power)))
+    });
+    let (digits, factor) = unit.unwrap_or((quantity, 1.0));
+    Some(digits.parse::<f64>().ok()? * factor)
+}
+
+fn same_quantity(a: &str, b: &str) -> bool {
     amount(a).zip(amount(b)).is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-14)
 }
 

@@ -64,6 +64,24 @@ fn convert(value: &Json, schema: &Json) -> Option<Json> {
     }
 }
 
+pub fn has_null(value: &Json) -> bool {
+    value.is_null() || members(value).any(|(_, it)| has_null(it)) || items(value).iter().any(has_null)
+}
+
+/// Takes out of `written` the null fields that [`conform`] has taken out of `conformed`.
+pub fn drop_same_nulls(written: &mut Json, conformed: &Json) {
+    match written {
+        Json::Object(fields) => fields.retain(|name, value| {
+            drop_same_nulls(value, &conformed[name]);
+            !value.is_null() || conformed.get(name).is_some()
+        }),
+        Json::Array(listed) if listed.len() == items(conformed).len() => {
+            listed.iter_mut().zip(items(conformed)).for_each(|(item, twin)| drop_same_nulls(item, twin))
+        }
+        _ => {}
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -57,12 +57,20 @@ fn policy_types(merged: &Json, live: &Json, managers: &Managers) -> Option<Path>
 
 /// The server takes a Service's missing `ipFamilyPolicy` as unchanged, so the default has to be written out.
 /// Returns whether it was.
-pub fn reset_sticky(merged: &mut Json, removals: &[Path]) -> bool {
-    let (policy, spec) = (Path::of(&["spec", "ipFamilyPolicy"]), &merged["spec"]);
-    let is_due = Kind::of(merged).is(SERVICE) && removals.contains(&policy) && spec["type"] != "ExternalName";
+pub fn reset_ip_family_policy(merged: &mut Json, wanted: &Json, live: &Json, removals: &[Path]) -> bool {
+    let policy = Path::of(&["spec", "ipFamilyPolicy"]);
+    let derived = |service: &Json| match service["spec"]["clusterIP"] == "None" && service["spec"]["selector"].is_null()
+    {
+        true => "RequireDualStack",
+        false => "SingleStack",
+    };
+    let (new, old) = (derived(merged), derived(live));
+    let is_stale = new != old && policy.get(wanted).is_none() && policy.get(live).is_some_and(|it| it == old);
+    let is_due = Kind::of(merged).is(SERVICE)
+        && merged["spec"]["type"] != "ExternalName"
+        && (is_stale || removals.contains(&policy));
     if is_due {
-        let has_no_address = spec["clusterIP"] == "None" && spec["selector"].is_null();
-        policy.set(merged, if has_no_address { "RequireDualStack" } else { "SingleStack" });
+        policy.set(merged, new);
     }
     is_due
 }

@@ -141,15 +141,16 @@ impl Authorship<'_> {
 
     /// What a controller wrote counts only where it may have overwritten a configured field, such as an image.
     fn counts(&self, path: &Path, is_addition: bool) -> bool {
-        let may_be_configured = || {
-            let has_it = |applied: &Json| counterpart(applied, self.live, self.shape, path).is_some();
-            !is_addition && path.last_key() != Some("caBundle") && self.last_applied.as_ref().is_none_or(has_it)
+        let may_be_applied = || {
+            self.last_applied.as_ref().is_none_or(|applied| counterpart(applied, self.live, self.shape, path).is_some())
         };
-        let is_by_hand = |manager: &Manager| manager.is_predecessor() || manager.name.starts_with("kubectl");
+        let may_overwrite = |manager: &Manager| {
+            let is_controller = !manager.subresource.is_empty() || manager.name == "kube-controller-manager";
+            !is_controller && !is_addition && path.last_key() != Some("caBundle")
+        };
         self.managers.at(path).any(|manager| {
-            let is_other_writer =
-                manager.subresource.is_empty() && manager.name != "kube-controller-manager" && may_be_configured();
-            is_by_hand(manager) || is_other_writer || self.managers.is_creator(manager)
+            let is_by_hand = manager.is_predecessor() || manager.name.starts_with("kubectl");
+            is_by_hand || (self.managers.is_creator(manager) || may_overwrite(manager)) && may_be_applied()
         })
     }
 }

@@ -138,7 +138,7 @@ impl<'a> Managers<'a> {
         let all: Vec<Manager> = items(&object["metadata"]["managedFields"]).iter().map(manager).collect();
         // A controller may well add more labels and annotations than a small object has fields.
         let rank = |it: &Manager| {
-            (it.fields.size() - it.fields.fields.get("metadata").map_or(0, FieldSet::size), it.is_predecessor())
+            (it.is_predecessor() || it.fields.fields.keys().any(|name| name != "metadata"), it.fields.size())
         };
         let creator = (0..all.len()).filter(|at| all[*at].subresource.is_empty()).max_by_key(|at| rank(&all[*at]));
         Self { object, all, creator }
@@ -169,7 +169,7 @@ impl<'a> Managers<'a> {
         }
     }
 
-    /// The manager with the most content most likely made the object.
+    /// The manager with the most fields most likely made the object.
     pub fn is_creator(&self, manager: &Manager) -> bool {
         self.creator.is_some_and(|at| std::ptr::eq(&self.all[at], manager))
     }

@@ -71,7 +71,7 @@ pub fn leftovers(merged: &Json, wanted: &Json, shape: &FieldSet, field: &Path) -
     // A request is refused for the sake of a limit, in a map that may hold a limit of ours too.
     let cousins: Vec<_> = siblings.iter().flat_map(below).collect();
     let mut found = Vec::new();
-    for path in [field.clone()].into_iter().chain(below(field)).chain(siblings).chain(cousins).chain(neighbours) {
+    for path in [field.clone()].into_iter().chain(below(field)).chain(siblings).chain(neighbours).chain(cousins) {
         let is_metadata = path.is_within(&Path::of(&["metadata"]));
         if !is_metadata
             && path.get(merged).is_some()

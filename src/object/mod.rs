@@ -1,5 +1,6 @@
 //! Pure functions on Kubernetes objects. Nothing here talks to a cluster or knows of Terraform.
 
+pub mod allocations;
 pub mod canonical;
 pub mod carry;
 pub mod compare;

@@ -71,6 +71,13 @@ impl Pattern {
         self.0.len() <= path.0.len() && self.overlaps(path, object)
     }
 
+    /// If this ends in the field `from`, the same with `to` in its place.
+    pub fn renamed(&self, from: &str, to: &str) -> Option<Self> {
+        let (last, parents) = self.0.split_last()?;
+        let ends_so = matches!(last, Selector::Exact(Step::Key(name)) if name == from);
+        ends_so.then(|| Self([parents, &[Selector::Exact(Step::Key(to.to_owned()))]].concat()))
+    }
+
     /// The one place that this stands for, if it has no wildcard.
     pub fn to_path(&self) -> Option<Path> {
         let step = |selector: &Selector| match selector {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::compare::{covers, item_key, pair};
-use super::{Digest, FieldSet, Json, Key, Path, items, members};
+use super::{Digest, FieldSet, Fields, Json, Key, Path, items, members};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -134,6 +134,11 @@ impl Record {
             Self::Value(digests) if digests.stored() == key.digest(&label(&at.configured), &unmasked(live)) => {
                 report(at, Finding::Intact)
             }
+            // An empty map that the server filled looked like one value, until someone came to own a part of it.
+            Self::Value(digests)
+                if shape.is_owned()
+                    && !shape.is_leaf()
+                    && digests.sent() == key.digest(&label(&at.configured), &Fields::new()) => {}
             Self::Value(_) | Self::Empty(true) if live.is_null() => report(at, Finding::Removed),
             Self::Value(_) => report(at, Finding::Changed),
             // Others may add keys to a map, unless it is one value, as a selector is.
@@ -185,7 +190,7 @@ impl Record {
                     field.edits_at(&path.key(name), &wanted[name], key, found);
                 }
                 let is_added = |(name, value): &(&String, &Json)| {
-                    !recorded.contains_key(*name) && !value.as_array().is_some_and(Vec::is_empty)
+                    !recorded.contains_key(*name) && !value.is_null() && !value.as_array().is_some_and(Vec::is_empty)
                 };
                 found.extend(fields.iter().filter(is_added).map(|(name, _)| path.key(name)));
             }

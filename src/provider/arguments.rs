@@ -1,5 +1,6 @@
 //! The arguments and attributes that all resources share.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
@@ -107,6 +108,12 @@ pub fn options(arguments: &Value) -> Result<Options, Problem> {
 /// Whether the plan can tell what these arguments will do to the object.
 pub fn are_paths_known(arguments: &Value) -> bool {
     arguments.get("ignore_fields").is_wholly_known()
+}
+
+/// The options in state, if `config` only adds to their `ignore_fields`. That changes the record, but is no new revision.
+pub fn before_ignoring_more(config: &Value, prior: &Value) -> Result<Option<Options>, Problem> {
+    let [now, before] = [config, prior].map(|it| it.get("ignore_fields").strings().collect::<BTreeSet<_>>());
+    (are_paths_known(config) && now != before && now.is_superset(&before)).then(|| options(prior)).transpose()
 }
 
 fn rules(arguments: &Value, name: &str) -> Result<Vec<Rule>, Problem> {

@@ -204,21 +204,29 @@ fn what_controllers_added_stays(cli: Cli) {
     });
     let ranges = json!({"metadata": {"annotations": {"zoo.example/users": "1", "zoo.example/groups": "2"}, "labels": {"audit": "on", "warn": "on"}}});
     let authority = json!({"webhooks": [{"name": "check.zoo.example", "clientConfig": {"caBundle": "AAAA"}}]});
+    let labelled = json!({"name": name, "labels": {"app": "web"}});
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": labelled});
+    let pull_secrets = json!({"imagePullSecrets": [{"name": "registry"}], "metadata": {"annotations": {"a": "1", "b": "2", "c": "3", "d": "4"}}});
     let mut configuration = String::new();
-    for (object, addition, kind) in [
-        (&namespace, ranges, "Namespace"),
-        (&hooks, authority, "ValidatingWebhookConfiguration.admissionregistration.k8s.io"),
+    for (object, addition, kind, verb) in [
+        (&namespace, ranges, "Namespace", "create"),
+        (&account, pull_secrets, "ServiceAccount", "apply"),
+        (&hooks, authority, "ValidatingWebhookConfiguration.admissionregistration.k8s.io", "create"),
     ] {
         scenario.clean_up(object);
-        scenario.kubectl(&format!("create -f {}", scenario.write("object.json", object.to_string())));
+        scenario.kubectl(&format!("{verb} -f {}", scenario.write("object.json", object.to_string())));
         scenario.kubectl(&format!("patch {kind} {name} --field-manager=injector -p '{addition}'"));
         let address = object["kind"].as_str().unwrap();
         configuration += &Input::Text.resource(&scenario, address, object, "");
-        configuration += &format!("import {{\nto = kube_manifest.{address}\nid = \"{kind}/{name}\"\n}}\n");
+        let id =
+            if *object == account { format!("{kind}/{}/{name}", scenario.namespace) } else { format!("{kind}/{name}") };
+        configuration += &format!("import {{\nto = kube_manifest.{address}\nid = \"{id}\"\n}}\n");
     }
     scenario.configure(&configuration);
     scenario.apply();
     assert_eq!(scenario.get(Kind::NAMESPACE, &name)["metadata"]["annotations"]["zoo.example/users"], "1");
+    let live = scenario.get(Kind::of(&account), &name);
+    assert_eq!([&live["imagePullSecrets"][0]["name"], &live["metadata"]["annotations"]["a"]], ["registry", "1"]);
     assert_eq!(scenario.get(Kind::of(&hooks), &name)["webhooks"][0]["clientConfig"]["caBundle"], "AAAA");
     scenario.destroy();
 }

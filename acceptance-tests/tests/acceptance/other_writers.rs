@@ -3,7 +3,10 @@
 use acceptance_tests::{Action, Cli, Input, Kind, Scenario, Suite, Variant, canary, eventually};
 use serde_json::json;
 
-use crate::objects::{config_map, container_of, deployment, live_level, live_secret, merged, secret, with_container};
+use crate::objects::{
+    config_map, container_of, deployment, live_level, live_secret, merged, nest, nest_definition, secret,
+    with_container,
+};
 
 pub fn register(suite: &mut Suite) {
     suite.through(&Input::ALL, drift_names_the_path_and_the_manager);
@@ -19,6 +22,8 @@ pub fn register(suite: &mut Suite) {
     suite.through(&[Input::Object, Input::Typed], an_ignored_count_is_not_sent_over_an_autoscalers);
     suite.through(&[Input::Typed, Input::YamlBody], ignoring_a_field_keeps_the_revision);
     suite.on_either_cli(a_rollback_to_before_an_adoption_is_drift);
+    suite.on_either_cli(an_unknown_manifest_may_give_an_object_its_first_content);
+    suite.on_either_cli(a_block_of_a_custom_resource_is_switched_off_by_a_null);
 }
 
 const NO_WAIT: &str = "wait_for_rollout = false\n";
@@ -273,4 +278,35 @@ fn a_rollback_to_before_an_adoption_is_drift(cli: Cli) {
     assert_eq!(container_of(&scenario.get(Kind::DEPLOYMENT, "web"))["env"][0]["value"], "2");
     scenario.destroy();
     assert_eq!(scenario.find(Kind::DEPLOYMENT, "web"), None);
+}
+
+fn an_unknown_manifest_may_give_an_object_its_first_content(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    scenario.configure(
+        r#"resource "terraform_data" "late" { input = var.text }
+           resource "kube_manifest" "it" {
+             namespace = local.namespace
+             manifest  = terraform_data.late.output
+           }"#,
+    );
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "robot"}});
+    for object in [account.clone(), merged(account.clone(), json!({"automountServiceAccountToken": false}))] {
+        scenario.variable("text", object.to_string());
+        scenario.apply();
+    }
+    assert_eq!(scenario.get(Kind::of(&account), "robot")["automountServiceAccountToken"], false);
+}
+
+fn a_block_of_a_custom_resource_is_switched_off_by_a_null(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let mut definition = nest_definition(&scenario, &["v1"], &["bird"]);
+    let roof = json!({"type": "object", "properties": {"pitch": {"type": "integer", "default": 30}, "of": {"type": "string"}}});
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["roof"] = roof;
+    scenario.create(&definition);
+    for roof in [json!({"of": "reed"}), json!(null)] {
+        let object = nest(&scenario, "v1", json!({"bird": "wren", "roof": roof}));
+        scenario.manage(Input::Object, &object, "");
+        scenario.apply();
+        assert_eq!(scenario.get(Kind::of(&object), "first")["spec"]["roof"].is_null(), roof.is_null());
+    }
 }

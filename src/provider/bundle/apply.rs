@@ -205,7 +205,7 @@ impl Bundle {
             members.iter().filter(|(_, it)| it.id().kind.is(SERVICE)).map(|(_, it)| &it.desired.object).collect_vec();
         let mut blockers = Vec::new();
         for name in intent.removes.iter().filter(|_| !services.is_empty()) {
-            if let Some(old) = progress.inventory.get(name).filter(|it| it.id.kind.is(SERVICE)) {
+            if let Some(old) = progress.inventory.get(name) {
                 let is_in_the_way = self.engine.is_in_the_way(old, &services).await;
                 blockers.extend(progress.check(is_in_the_way).is_some_and(|it| it).then(|| name.clone()));
             }
@@ -302,10 +302,8 @@ impl Bundle {
             Some(async move { (name, self.engine.wait(tracked, stored, &options.goals(&tracked.id), deadline).await) })
         });
         for (name, waited) in concurrently(jobs.collect_vec()).await {
-            // A Job that goes after failing has not done its work.
-            if progress.check(waited).is_none() {
-                progress.inventory.entry(name.clone()).and_modify(|it| it.memo.expiry = None);
-            }
+            let has_failed = progress.check(waited).is_none();
+            progress.inventory.entry(name.clone()).and_modify(|it| it.memo.has_failed = has_failed);
         }
     }
 }

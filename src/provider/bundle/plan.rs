@@ -8,7 +8,7 @@ use super::containers::{Terminating, refuse_collateral};
 use super::members::{self, Member};
 use super::{Bundle, Inheritance, Intent, Private, concurrently, inventory, marks, member_drift};
 use crate::engine::{Desired, Notes, Options, Tracked, Verdict};
-use crate::object::kinds::{CRD, SERVICE};
+use crate::object::kinds::CRD;
 use crate::object::{Path, Problem};
 use crate::provider::arguments::{self, are_paths_known, cleared_drift, empty_map};
 use crate::provider::private;
@@ -30,6 +30,7 @@ pub enum Action {
 struct Context<'a> {
     prior: &'a Value,
     options: Options,
+    before_ignoring_more: Option<Options>,
     is_pinned: bool,
     are_paths_known: bool,
     terminating: Terminating,
@@ -70,6 +71,7 @@ impl Bundle {
         let context = Context {
             prior,
             options: arguments::options(&config)?,
+            before_ignoring_more: arguments::before_ignoring_more(&config, prior)?,
             is_pinned: is_pinned(&config, prior, "manifests_wo"),
             are_paths_known: are_paths_known(&config),
             terminating: Terminating::of(prior, &inventory),
@@ -88,8 +90,8 @@ impl Bundle {
                 .map_err(|problem| problem.at(&member.place))?;
         }
         let is_leaving = |(name, _): &(&String, &Tracked)| is_inventory_certain && !members.contains_key(*name);
-        for (_, service) in inventory.iter().filter(is_leaving).filter(|(_, it)| it.id.kind.is(SERVICE)).collect_vec() {
-            self.engine.expect_deletion(service).await?;
+        for (_, tracked) in inventory.iter().filter(is_leaving).collect_vec() {
+            self.engine.expect_deletion(tracked).await?;
         }
         let mut actions = self.judge_all(members, &inventory, &context).await?;
         if is_inventory_certain {
@@ -194,9 +196,13 @@ impl Bundle {
             keep_undrifted_data(&mut desired, &member_drift(prior, name));
         }
         let change = self.engine.compare(desired, tracked, options).await?;
-        let is_edited = change.content_differs || change.rest_differs || !context.are_paths_known;
+        let mut is_edited = change.content_differs || change.rest_differs || !context.are_paths_known;
         if !is_edited && !tracked.memo.is_pending {
             return Ok(Action::Keep);
+        }
+        if let Some(options) = context.before_ignoring_more.as_ref().filter(|_| is_edited) {
+            let before = self.engine.compare(change.desired.clone(), tracked, options).await?;
+            is_edited = before.content_differs || before.rest_differs;
         }
         Ok(match self.engine.plan_update(&change, tracked, &member_drift(prior, name), options, *diagnostics).await? {
             Verdict::Update => Action::Update(is_edited.then_some(change.edits)),
@@ -253,6 +259,7 @@ fn summarise(actions: &BTreeMap<String, Action>, prior: &Value, diagnostics: &Di
         Action::Keep | Action::Add => None,
         Action::Update(Some(edits)) if edits.is_empty() => Some(format!("  change  {name}")),
         Action::Update(Some(edits)) => Some(format!("  change  {name}: {}", some(edits))),
+        Action::Update(None) if member_drift(prior, name).is_empty() => None,
         Action::Update(None) => Some(format!("  repair  {name}: {}", some(&member_drift(prior, name)))),
         Action::Replace(reason) => Some(format!("  replace {name}: {reason}")),
         Action::Remove => Some(format!("  delete  {name}")),

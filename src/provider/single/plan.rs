@@ -6,7 +6,7 @@ use super::{AS_FOUND, Adapter, Inputs, Intent, Parts, Private, Single, marks, me
 use crate::engine::{Comparison, Desired, Notes, Origin, Tracked, Verdict, refuse_data_loss};
 use crate::object::placeholder::{UNKNOWN, has_unknown};
 use crate::object::{Json, Path, Problem, Rule, meta, text};
-use crate::provider::arguments::{are_paths_known, cleared_drift, drifted, empty_map};
+use crate::provider::arguments::{are_paths_known, before_ignoring_more, cleared_drift, drifted, empty_map};
 use crate::provider::{input, private};
 use crate::terraform::{Diagnostics, Instance, Plan, PlanRequest, Role, Value};
 
@@ -32,10 +32,7 @@ impl<A: Adapter> Single<A> {
             .adapter
             .desired(&inputs)?
             .ok_or_else(|| Problem::invalid_manifest("No manifest is given. Set one."))?;
-        let is_namespaced = match input::kind(&desired.object) {
-            Some(kind) => self.engine.is_namespaced(&kind, text(&desired.object["apiVersion"])).await?,
-            None => None,
-        };
+        let is_namespaced = self.scope_of(&desired).await?;
         let id = input::place(&mut desired.object, is_namespaced, planned.get("namespace"));
         let mut intent = Intent { writes: true, ..Intent::default() };
         if self.engine.is_applying() {
@@ -118,6 +115,8 @@ impl<A: Adapter> Single<A> {
             let mut verdict =
                 settle_identity(&mut desired.object, config.get("namespace"), tracked, &options.replace_on)?;
             if verdict.is_some() && !options.adopt && !self.engine.is_applying() {
+                let is_namespaced = self.scope_of(&desired).await?;
+                input::place(&mut desired.object, is_namespaced, config.get("namespace"));
                 self.engine.check_new_name(&desired, tracked, diagnostics).await?;
             }
             self.note_shown_count(&mut desired, &inputs);
@@ -137,7 +136,12 @@ impl<A: Adapter> Single<A> {
             if writes {
                 self.engine.expect(&change.desired.object);
                 planned.set("drift", cleared_drift(prior, is_certain));
-                let is_revised = content_differs && !self.only_ignores_more(&change, &config, prior, tracked).await?;
+                let is_revised = match before_ignoring_more(&config, prior)? {
+                    Some(before) if content_differs => {
+                        self.engine.compare(change.desired.clone(), tracked, &before).await?.content_differs
+                    }
+                    _ => content_differs,
+                };
                 self.plan_write(&mut planned, tracked, is_revised);
             }
             if let Some(attribute) = A::PARTS {
@@ -169,19 +173,10 @@ impl<A: Adapter> Single<A> {
         })
     }
 
-    /// Ignoring a field changes what is recorded, but not the object.
-    async fn only_ignores_more(
-        &self,
-        change: &Comparison,
-        config: &Value,
-        prior: &Value,
-        tracked: &Tracked,
-    ) -> Result<bool, Problem> {
-        let [now, before] = [config, prior].map(|it| it.get("ignore_fields").strings().collect::<BTreeSet<_>>());
-        if !are_paths_known(config) || now == before || !now.is_superset(&before) {
-            return Ok(false);
-        }
-        Ok(!self.engine.compare(change.desired.clone(), tracked, &self.options(prior)?).await?.content_differs)
+    /// Whether objects of the kind have a namespace, if that can be known yet.
+    async fn scope_of(&self, desired: &Desired) -> Result<Option<bool>, Problem> {
+        let Some(kind) = input::kind(&desired.object) else { return Ok(None) };
+        self.engine.is_namespaced(&kind, text(&desired.object["apiVersion"])).await
     }
 
     /// The configuration as state would hold it if nothing were written.

@@ -15,6 +15,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(a_terminating_namespace_is_awaited_and_made_again);
     suite.on_either_cli(a_namespace_that_goes_between_plan_and_apply_is_made_again);
     suite.on_either_cli(an_expired_job_stays_so_when_a_config_map_is_renamed);
+    suite.on_either_cli(a_job_that_outlasts_one_wait_is_not_run_again_once_it_has_gone);
+    suite.on_either_cli(ignoring_a_field_keeps_the_revision);
 }
 
 fn paths_are_limited_to_a_kind_or_an_object(cli: Cli) {
@@ -136,4 +138,39 @@ fn an_expired_job_stays_so_when_a_config_map_is_renamed(cli: Cli) {
         eventually("the Job is gone", || scenario.find(Kind::JOB, "migrate").is_none());
         scenario.expect_empty_plan();
     }
+}
+
+fn a_job_that_outlasts_one_wait_is_not_run_again_once_it_has_gone(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let ledger = config_map("ledger", "low");
+    let waiting = |limit: &str| {
+        format!(
+            "wait {{ rollout = true }}\ntimeouts {{ update = \"{limit}\" }}\nignore_fields = [\"spec.parallelism\"]"
+        )
+    };
+    configure(&scenario, "manifests", std::slice::from_ref(&ledger), &waiting("1s"));
+    scenario.apply();
+    let objects = [
+        ledger,
+        merged(job("exit 0"), json!({"spec": {"parallelism": 0, "completions": 1, "ttlSecondsAfterFinished": 50}})),
+    ];
+    configure(&scenario, "manifests", &objects, &waiting("1s"));
+    scenario.failed_apply().says("migrate");
+
+    scenario.patch(Kind::JOB, "migrate", &json!({"spec": {"parallelism": 1}}));
+    configure(&scenario, "manifests", &objects, &waiting("1m"));
+    scenario.apply();
+    scenario.kubectl("delete job migrate");
+    scenario.expect_empty_plan();
+}
+
+fn ignoring_a_field_keeps_the_revision(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let revision_with = |options: &str| {
+        configure(&scenario, "manifests_wo", &[config_map("ledger", "low")], options);
+        scenario.apply();
+        scenario.attributes(super::ADDRESS)["revision"].take()
+    };
+    let first = revision_with("");
+    assert_eq!(revision_with(r#"ignore_fields = ["data.level"]"#), first);
 }

@@ -1,0 +1,41 @@
+about: A null that the schema does not allow means unset. It claims nothing, so what others put there is no drift.
+steps:
+- config:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: dens.SCENARIO.example}
+    spec:
+      group: SCENARIO.example
+      scope: Namespaced
+      names: {kind: Den, plural: dens}
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  size: {type: string}
+                  tls:
+                    type: object
+                    properties: {port: {type: integer, default: 443}, name: {type: string}}
+                  rooms:
+                    type: array
+                    x-kubernetes-list-type: set
+                    items: {type: string}
+                  values: {type: object, x-kubernetes-preserve-unknown-fields: true}
+  - apiVersion: SCENARIO.example/v1
+    kind: Den
+    metadata: {name: first}
+    spec: {size: small, tls: null}
+  plan: create
+  live: {.spec.tls: ''}
+- kubectl: patch dens.SCENARIO.example first --type=merge -p '{"spec":{"tls":{"name":"theirs"}}}'
+- plan: none
+- edit: {spec: {size: large}}
+  plan: update
+  live: {.spec.tls.name: theirs}
