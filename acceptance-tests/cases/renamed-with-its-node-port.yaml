@@ -1,5 +1,4 @@
 about: The node port that the old Service holds neither stops its successor nor hides its faults.
-inputs: [object]
 steps:
 - config:
   - apiVersion: v1
@@ -8,10 +7,10 @@ steps:
     spec:
       type: NodePort
       ports:
-      - {port: 80, nodePort: 30073}
+      - {port: 80, nodePort: NODE_PORT}
   plan: create
-- edit: {metadata: {name: beaver}, spec: {ports: [{name: NOT_valid, port: 80, nodePort: 30073}]}}
+- edit: {metadata: {name: beaver}, spec: {ports: [{name: NOT_valid, port: 80, nodePort: NODE_PORT}]}}
   plan: refused
   says: spec.ports[0].name
-- edit: {spec: {ports: [{port: 80, nodePort: 30073}]}}
+- edit: {spec: {ports: [{port: 80, nodePort: NODE_PORT}]}}
   plan: replace

@@ -1,4 +1,5 @@
 about: The old name of serviceAccountName is edited, repaired and removed like any field.
+inputs: [object, text, yaml-body, write-only]
 steps:
 - config:
   - apiVersion: apps/v1

@@ -1,5 +1,6 @@
 //! Runs the files in `cases/`, whose README gives the format.
 
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::{collections::BTreeMap, fs, path::Path};
 
 use acceptance_tests::{Action, Cluster, Input, Kind, Scenario, Suite, Variant, canary, eventually, hcl, tools};
@@ -67,7 +68,12 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn read(file: &Path, namespace: &str) -> Case {
-    let text = fs::read_to_string(file).expect("the case is readable").replace("SCENARIO", namespace);
+    static PORTS_GIVEN: AtomicU16 = AtomicU16::new(0);
+    let mut text = fs::read_to_string(file).expect("the case is readable").replace("SCENARIO", namespace);
+    if text.contains("NODE_PORT") {
+        // The server hands out the lowest ports last.
+        text = text.replace("NODE_PORT", &(30000 + PORTS_GIVEN.fetch_add(1, Ordering::Relaxed)).to_string());
+    }
     serde_saphyr::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
 

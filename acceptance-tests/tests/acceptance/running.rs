@@ -28,7 +28,9 @@ fn footprint(scenario: &Scenario, name: &str) -> Value {
     let mut live = Value::Null;
     eventually("the controller has seen the Deployment", || {
         live = scenario.get(Kind::DEPLOYMENT, name);
-        live["status"]["observedGeneration"] == live["metadata"]["generation"]
+        // It scales first, and makes the ReplicaSet for a new template only in its next round.
+        let has_current_set = live["spec"]["replicas"] == 0 || !live["status"]["updatedReplicas"].is_null();
+        live["status"]["observedGeneration"] == live["metadata"]["generation"] && has_current_set
     });
     let uid = &live["metadata"]["uid"];
     let sets = scenario.list(Kind::REPLICA_SET).into_iter().map(|mut set| set["metadata"].take());
