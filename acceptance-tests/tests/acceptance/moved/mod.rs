@@ -51,8 +51,11 @@ impl Move {
 
 #[track_caller]
 fn apply_with_peer(scenario: &Scenario, moves: &[Move]) {
-    let block =
-        |Move { name, from, old_body, .. }: &Move| format!("resource \"{from}\" \"{name}\" {{\n{old_body}\n}}\n");
+    let block = |Move { name, from, old_body, .. }: &Move| {
+        // Now and then that provider's wait for a rollout never ends.
+        let settings = if *from == "kubectl_manifest" { "wait_for_rollout = false" } else { "" };
+        format!("resource \"{from}\" \"{name}\" {{\n{old_body}\n{settings}\n}}\n")
+    };
     scenario.configure(&moves.iter().map(block).collect::<String>());
     run_unchecked(scenario, &["apply", "-auto-approve"]);
 }
