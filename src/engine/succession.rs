@@ -18,15 +18,15 @@ impl Engine {
         allocations::leave_out(object, &self.freed.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
+    /// Whether something is deleted ahead of `object`, which must then be tried first.
+    pub fn needs_freed(&self, object: &Json) -> bool {
+        !allocations::wanted_of(object, &self.freed.lock().unwrap_or_else(PoisonError::into_inner)).is_empty()
+    }
+
     /// Whether `tracked` holds a port or an address that one of `successors` names.
     pub async fn is_in_the_way(&self, tracked: &Tracked, successors: &[&Json]) -> Result<bool, Problem> {
         let held = self.held_by(tracked).await?;
-        let needs_one = |successor: &&Json| {
-            let mut without = Json::clone(successor);
-            allocations::leave_out(&mut without, &held);
-            without != **successor
-        };
-        Ok(successors.iter().any(needs_one))
+        Ok(successors.iter().any(|successor| !allocations::wanted_of(successor, &held).is_empty()))
     }
 
     async fn held_by(&self, tracked: &Tracked) -> Result<Vec<Json>, Problem> {

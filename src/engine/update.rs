@@ -24,7 +24,7 @@ const SCHEMA_PAUSE: Duration = Duration::from_millis(250);
 pub struct Write<'a> {
     pub handle: Handle<'a>,
     pub desired: &'a Desired,
-    /// The desired object, fitted to the API's schema if the server has asked for that.
+    /// The desired object, fitted to the API's schema where that has been needed.
     pub object: Json,
     pub ignored: Vec<Pattern>,
     pub mode: Mode,

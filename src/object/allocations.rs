@@ -17,14 +17,14 @@ pub fn held_by(service: &Json) -> Vec<Json> {
     places(service).iter().filter_map(|path| path.get(service)).cloned().collect()
 }
 
+/// The places at which `service` asks for any of `held`.
+pub fn wanted_of(service: &Json, held: &[Json]) -> Vec<Path> {
+    let is_held = |wanted| held.iter().any(|it| scalar_text(it) == scalar_text(wanted));
+    places(service).into_iter().filter(|path| path.get(service).is_some_and(is_held)).collect()
+}
+
 /// Leaves out of a dry run what will be free by the real one. The server allocates before it validates, so a port that
 /// is still taken would hide every other fault.
 pub fn leave_out(service: &mut Json, held: &[Json]) {
-    let is_held = |path: &Path| {
-        path.get(service)
-            .and_then(scalar_text)
-            .is_some_and(|wanted| held.iter().any(|it| scalar_text(it).as_ref() == Some(&wanted)))
-    };
-    let taken: Vec<_> = places(service).into_iter().filter(is_held).collect();
-    Path::remove_all(&taken, service);
+    Path::remove_all(&wanted_of(service, held), service);
 }

@@ -66,8 +66,6 @@ pub async fn refuse_collateral(
         let defined = if container.kind.is(CRD) { engine.kind_defined_by(tracked).await? } else { None };
         let is_inside = |id: &&ObjectId| match inventory.get(&id.to_string()) {
             Some(member) => holds(container, member),
-            // A new member is made after a replacement, and before a removal.
-            None if matches!(action, Action::Replace(_)) => false,
             None if container.kind.is(CRD) => defined.as_ref() == Some(&id.kind),
             None => id.namespace.as_ref() == Some(&container.name),
         };

@@ -89,17 +89,20 @@ impl Bundle {
                 .await
                 .map_err(|problem| problem.at(&member.place))?;
         }
-        let is_leaving = |(name, _): &(&String, &Tracked)| is_inventory_certain && !members.contains_key(*name);
-        for (_, tracked) in inventory.iter().filter(is_leaving).collect_vec() {
-            self.engine.expect_deletion(tracked).await?;
+        let mut absent = BTreeMap::new();
+        for (name, tracked) in
+            inventory.iter().filter(|(name, _)| is_inventory_certain && !members.contains_key(*name)).collect_vec()
+        {
+            // An input that is new and withheld may hold any object.
+            let is_withheld = !withheld.is_empty() && (tracked.memo.is_hidden || !has_hidden);
+            if !is_withheld {
+                self.engine.expect_deletion(tracked).await?;
+            }
+            absent.insert(name.clone(), if is_withheld { Action::Keep } else { Action::Remove });
         }
         let mut actions = self.judge_all(members, &inventory, &context).await?;
+        actions.append(&mut absent);
         if is_inventory_certain {
-            for (name, tracked) in inventory.iter().filter(|(name, _)| !actions.contains_key(*name)).collect_vec() {
-                // An input that is new and withheld may hold any object.
-                let is_withheld = !withheld.is_empty() && (tracked.memo.is_hidden || !has_hidden);
-                actions.insert(name.clone(), if is_withheld { Action::Keep } else { Action::Remove });
-            }
             let is_staying = |(_, action): &(&String, &Action)| !matches!(action, Action::Remove);
             let staying = actions.iter().filter(is_staying).filter_map(|(name, _)| name.parse().ok()).collect_vec();
             refuse_collateral(&self.engine, &actions, &staying, &inventory, &context.terminating).await?;
@@ -179,7 +182,7 @@ impl Bundle {
         let Context { prior, options, diagnostics, .. } = context;
         let Some(tracked) = tracked else {
             self.engine.expect(&desired.object);
-            if !self.engine.is_applying() {
+            if !self.engine.is_applying() || self.engine.needs_freed(&desired.object) {
                 self.engine.plan_create(&desired, false, options, *diagnostics).await?;
             }
             return Ok(Action::Add);

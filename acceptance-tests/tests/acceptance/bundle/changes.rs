@@ -12,6 +12,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(data_is_deleted_only_if_the_plan_named_it);
     suite.on_either_cli(a_member_may_change_sides_between_shown_and_hidden);
     suite.on_either_cli(each_of_two_bundles_lists_its_paths);
+    suite.on_either_cli(a_namespace_is_not_replaced_under_a_member_that_is_being_adopted);
 }
 
 fn the_plan_names_each_change_and_only_those_are_written(cli: Cli) {
@@ -115,4 +116,17 @@ fn each_of_two_bundles_lists_its_paths(cli: Cli) {
     scenario.run(&["apply", "-auto-approve"]).succeeded();
     write("high");
     scenario.plan().says("/a: data.level").says("/b: data.level");
+}
+
+fn a_namespace_is_not_replaced_under_a_member_that_is_being_adopted(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let home = format!("{}-app", scenario.namespace);
+    let namespace = |tier: &str| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": home, "labels": {"tier": tier}}});
+    let options = "adopt = true\nreplace_on_changes = [\"Namespace:metadata.labels.tier\"]";
+    configure(&scenario, "manifests", &[namespace("one")], options);
+    scenario.apply();
+    let ledger = merged(config_map("ledger", "low"), json!({"metadata": {"namespace": home}}));
+    scenario.cluster.api.expect("POST", &format!("/api/v1/namespaces/{home}/configmaps"), Some(&ledger));
+    write_documents(&scenario, &[namespace("two"), ledger]);
+    scenario.refused_plan().says("would delete").says("/ledger");
 }

@@ -14,6 +14,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(refresh_lists_where_it_may);
     suite.on_either_cli(a_leaving_service_first_frees_the_node_port_of_its_successor);
     suite.on_either_cli(a_kind_may_be_defined_by_what_the_bundle_starts);
+    suite.on_either_cli(a_leaving_service_stays_if_its_untried_successor_is_refused);
 }
 
 /// It matches no request, so it is never called.
@@ -147,4 +148,27 @@ fn a_kind_may_be_defined_by_what_the_bundle_starts(cli: Cli) {
     scenario.finish(applying).succeeded();
     assert_eq!(inventory(&scenario), ["ConfigMap/operator", "Nest/first"]);
     scenario.expect_converged();
+}
+
+fn a_leaving_service_stays_if_its_untried_successor_is_refused(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let port = if cli == Cli::Terraform { 30074 } else { 30075 };
+    let service = |name: &str, port_name: &str| {
+        let spec = json!({"type": "NodePort", "ports": [{"name": port_name, "port": 80, "nodePort": port}]});
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}).to_string()
+    };
+    // The first write of an apply, after which plans make no dry run of a create.
+    scenario.configure(&format!(
+        r#"resource "kube_manifest" "source" {{
+             namespace = local.namespace
+             manifest  = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "source" }}, data = {{ text = var.text }} }}
+           }}
+           {}"#,
+        super::resource("manifests = kube_manifest.source.revision == \"\" ? \"\" : var.text")
+    ));
+    scenario.variable("text", service("old", "web"));
+    scenario.apply();
+    scenario.variable("text", service("new", "NOT_valid"));
+    scenario.failed_apply().says("spec.ports[0].name");
+    assert!(scenario.find(Kind("v1", "Service"), "old").is_some());
 }
