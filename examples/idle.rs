@@ -43,6 +43,8 @@ impl Provider for IdleProvider {
     }
 
     fn stop(&self) {}
+
+    fn close(&self) {}
 }
 
 struct IdleResource {
@@ -56,7 +58,9 @@ impl Resource for IdleResource {
         self.real.schema()
     }
 
-    fn validate(&self, _: &Value, _: &Diagnostics) {}
+    fn validate(&self, _: Value, _: &Diagnostics) {}
+
+    fn upgrade(&self, _: &mut Value) {}
 
     async fn read(&self, current: Instance, _: &Diagnostics) -> Result<Instance, Diagnostic> {
         Ok(current)

@@ -1,9 +1,10 @@
 //! A Terraform and OpenTofu provider for Kubernetes.
 //!
-//! Imports point one way: `provider` to `engine` to `cluster` to `object`; `provider` and `plugin` to `terraform`.
+//! Imports point one way: `provider` to `engine` to `cluster` to `kinds` to `object`; `provider` and `plugin` to `terraform`.
 
 mod cluster;
 mod engine;
+pub mod kinds;
 mod object;
 pub mod plugin;
 pub mod provider;

@@ -39,7 +39,7 @@ fn group_url(api_version: &str) -> String {
 
 impl Endpoint {
     pub fn well_known(kind: &Kind) -> Option<Self> {
-        kind.well_known().map(|it| Self {
+        kind.rules().api.map(|it| Self {
             api_version: it.api_version.into(),
             plural: it.plural.into(),
             namespaced: it.namespaced,

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::discovery::segment;
 use super::transport::{Call, Reply};
-use super::{ApiError, Cluster, Endpoint};
-use crate::object::{Json, Kind, MANAGER, ObjectId, meta, text};
+use super::{ApiError, Cluster, Endpoint, Refusal};
+use crate::object::{Json, Kind, MANAGER, OWNER, ObjectId, items, meta, text};
 
 const PAGE: usize = 500;
 
@@ -24,6 +24,16 @@ pub enum Propagation {
     Background,
     Foreground,
     Orphan,
+}
+
+/// What a write demands of the object, so that it never undoes what it has not seen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Guard {
+    /// That nothing has changed.
+    Version,
+    /// That it is the same object with the same owner, and that what the write touches has not changed. An object that
+    /// a controller rewrites all the time can be written only so.
+    Content,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -54,7 +64,43 @@ pub(super) fn with_type(mut item: Json, endpoint: &Endpoint, kind: &Kind) -> Opt
     Some(item)
 }
 
+/// Writes JSON that means the same as YAML 1.1, which is how the server reads an apply.
+///
+/// That takes some characters for line breaks and refuses others. It has no surrogate pairs, so the rest stay as they are.
+fn yaml_safe_json(object: &Json) -> String {
+    let json = object.to_string();
+    let is_unsafe =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let escape = |piece: &str| match piece.char_indices().next_back() {
+        Some((at, last)) if is_unsafe(last) => format!("{}\\u{:04x}", &piece[..at], u32::from(last)),
+        _ => piece.to_owned(),
+    };
+    if json.contains(is_unsafe) { json.split_inclusive(is_unsafe).map(escape).collect() } else { json }
+}
+
+/// The JSON patch tests of [`Guard::Content`]. A list is tested whole, since `changes` name its items by position.
+fn tests_for(changes: &[Json], live: &Json) -> Vec<Json> {
+    let touched = changes.iter().map(|change| {
+        let pointer = text(&change["path"]);
+        let mut ancestors = pointer.match_indices('/').map(|(at, _)| &pointer[..at]);
+        ancestors.find(|it| live.pointer(it).is_some_and(Json::is_array)).unwrap_or(pointer)
+    });
+    let owner = format!("/metadata/annotations/{}", OWNER.replace('/', "~1"));
+    let pointers: std::collections::BTreeSet<&str> = touched.chain(["/metadata/uid", &owner]).collect();
+    pointers
+        .into_iter()
+        .filter_map(|path| Some(json!({"op": "test", "path": path, "value": live.pointer(path)?})))
+        .collect()
+}
+
 impl Cluster {
+    /// The metadata of every object in a collection, each as an object that has nothing else.
+    pub async fn list_metadata(&self, endpoint: &Endpoint, namespace: Option<&str>) -> Result<Vec<Json>, ApiError> {
+        let accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+        let list = self.transport.send(&Call { accept, ..Call::get(endpoint.url(namespace)) }).await?.body;
+        Ok(items(&list["items"]).to_vec())
+    }
+
     pub fn handle(&self, endpoint: Endpoint, id: ObjectId) -> Handle<'_> {
         Handle { cluster: self, endpoint, id, warnings: Mutex::default() }
     }
@@ -97,13 +143,13 @@ impl Handle<'_> {
         self.endpoint.url(self.id.namespace.as_deref())
     }
 
-    fn url(&self) -> String {
+    pub(super) fn url(&self) -> String {
         self.collection_url() + &segment(&self.id.name)
     }
 
     fn write_options(&self, mode: Mode, is_apply: bool) -> String {
         // An apply refuses unknown fields of a built-in kind by itself. Strictness would only parse the body twice.
-        let validation = if is_apply && self.id.kind.well_known().is_some() { "Ignore" } else { "Strict" };
+        let validation = if is_apply && self.id.kind.rules().api.is_some() { "Ignore" } else { "Strict" };
         query(&[
             ("fieldManager", Some(MANAGER)),
             ("fieldValidation", Some(validation)),
@@ -113,7 +159,13 @@ impl Handle<'_> {
     }
 
     async fn send(&self, call: Call) -> Result<Reply, ApiError> {
-        let mut reply = self.cluster.transport.send(&call).await?;
+        let mut reply = match self.cluster.transport.send(&call).await {
+            Err(ApiError::Refused(mut status)) if status.refusal == Refusal::Forbidden => {
+                status.refusal = if self.is_authorised(&call.method).await { Refusal::Policy } else { Refusal::Denied };
+                return Err(ApiError::Refused(status));
+            }
+            reply => reply?,
+        };
         self.note_warnings(std::mem::take(&mut reply.warnings));
         Ok(reply)
     }
@@ -122,7 +174,7 @@ impl Handle<'_> {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(warnings);
     }
 
-    /// Anything else that answers 200 in the server's place must not be taken for the object.
+    /// Sends a request that must be answered with an object, since a login page answers 200 too.
     async fn send_for_object(&self, call: Call) -> Result<Reply, ApiError> {
         let reply = self.send(call).await?;
         if meta(&reply.body, "name").is_empty() { Err(ApiError::Foreign(200)) } else { Ok(reply) }
@@ -133,9 +185,9 @@ impl Handle<'_> {
         std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Only the API server's own word that this very object is not there counts.
+    /// Whether the API server itself says that this very object is not there.
     fn is_absent(&self, error: &ApiError) -> bool {
-        error.is(|status| {
+        error.status().is_some_and(|status| {
             let is_its_namespace =
                 status.details.kind == "namespaces" && self.id.namespace.as_ref() == Some(&status.details.name);
             status.code == 404
@@ -154,17 +206,21 @@ impl Handle<'_> {
     /// Forced server-side apply. Also returns whether it made the object.
     pub async fn apply(&self, object: &Json, mode: Mode) -> Result<(Json, bool), ApiError> {
         let url = self.url() + &self.write_options(mode, true);
-        let reply =
-            self.send_for_object(Call::with_body(Method::PATCH, url, "application/apply-patch+yaml", object)).await?;
+        let call = Call::with_body(Method::PATCH, url, "application/apply-patch+yaml", &());
+        let reply = self.send_for_object(Call { body: yaml_safe_json(object).into(), ..call }).await?;
         Ok((reply.body, reply.is_created))
     }
 
     /// Turns `live` into `edited`, unless it has changed meanwhile.
-    pub async fn edit(&self, live: &Json, edited: &Json, mode: Mode) -> Result<Json, ApiError> {
-        let guard =
-            json!({"op": "replace", "path": "/metadata/resourceVersion", "value": meta(live, "resourceVersion")});
-        let operations: Vec<Json> =
-            json_patch::diff(live, edited).0.iter().map(|operation| json!(operation)).chain([guard]).collect();
+    pub async fn edit(&self, live: &Json, edited: &Json, guard: Guard, mode: Mode) -> Result<Json, ApiError> {
+        let changes: Vec<Json> = json_patch::diff(live, edited).0.iter().map(|operation| json!(operation)).collect();
+        let guards = match guard {
+            Guard::Version => vec![
+                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": meta(live, "resourceVersion")}),
+            ],
+            Guard::Content => tests_for(&changes, live),
+        };
+        let operations = [guards, changes].concat();
         let url = self.url() + &self.write_options(mode, false);
         Ok(self
             .send_for_object(Call::with_body(Method::PATCH, url, "application/json-patch+json", &operations))
@@ -172,17 +228,23 @@ impl Handle<'_> {
             .body)
     }
 
-    /// Validation and admission come before the check for an existing object, so this judges a replacement too.
+    /// Tries a create. Validation and admission precede the check for an existing object, so this judges a replacement too.
     pub async fn probe_create(&self, object: &Json) -> Result<(), ApiError> {
         let url = self.collection_url() + &self.write_options(Mode::DryRun, false);
         match self.send(Call::with_body(Method::POST, url, "application/json", object)).await {
-            Err(error) if error.is(|status| status.reason == "AlreadyExists") => Ok(()),
+            Err(error) if error.is(Refusal::AlreadyExists) => Ok(()),
             reply => reply.map(drop),
         }
     }
 
-    /// Deletes exactly this version of this object. Returns what is left of it while finalizers or a grace period hold it.
-    pub async fn delete(&self, uid: &str, version: &str, propagation: Propagation) -> Result<Option<Json>, ApiError> {
+    /// Deletes this very object, in this `version` if one is given. Returns what is left of it while finalizers or a
+    /// grace period hold it.
+    pub async fn delete(
+        &self,
+        uid: &str,
+        version: Option<&str>,
+        propagation: Propagation,
+    ) -> Result<Option<Json>, ApiError> {
         let preconditions = json!({"uid": uid, "resourceVersion": version});
         let options = json!({"preconditions": preconditions, "propagationPolicy": propagation});
         match self.send(Call::with_body(Method::DELETE, self.url(), "application/json", &options)).await {

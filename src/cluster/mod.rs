@@ -1,20 +1,24 @@
 //! All I/O with the API server.
 
+mod access;
 mod credentials;
 mod discovery;
 mod error;
 mod handle;
 mod kubeconfig;
 mod read_ahead;
+mod refusal;
 mod settings;
 mod transport;
 mod watch;
 
 pub use discovery::{Endpoint, Lookup};
 pub use error::{ApiError, Status};
-pub use handle::{Handle, Mode, Propagation, Selection};
+pub use handle::{Guard, Handle, Mode, Propagation, Selection};
 pub use read_ahead::Age;
+pub use refusal::{Invalidity, Malformation, Prerequisite, Refusal};
 pub use settings::{Exec, Impersonation, Settings};
+pub use watch::Latest;
 
 use std::time::Duration;
 
@@ -26,6 +30,7 @@ pub struct Cluster {
     transport: transport::Transport,
     discovery: discovery::Cache,
     listings: read_ahead::Listings,
+    reviews: access::Reviews,
 }
 
 impl Cluster {
@@ -34,7 +39,12 @@ impl Cluster {
         let timeout = settings.request_timeout;
         let config = settings.resolve(|name| std::env::var(name).ok()).await?;
         let transport = transport::Transport::new(config, timeout, stop);
-        Ok(Self { transport, discovery: discovery::Cache::default(), listings: read_ahead::Listings::default() })
+        Ok(Self {
+            transport,
+            discovery: discovery::Cache::default(),
+            listings: read_ahead::Listings::default(),
+            reviews: access::Reviews::default(),
+        })
     }
 
     pub async fn version(&self) -> Result<Json, ApiError> {

@@ -15,8 +15,8 @@ use tokio::sync::OwnedMutexGuard;
 use super::handle::{query, with_type};
 use super::transport::{Call, warnings};
 use super::{ApiError, Handle};
+use crate::kinds::definitions::is_crd;
 use crate::object::Json;
-use crate::object::kinds::{CRD, SECRET};
 
 /// Terraform's first wave of reads, which runs at once and so has nothing to gain.
 const READS_BEFORE_LISTING: usize = 10;
@@ -104,7 +104,7 @@ impl Handle<'_> {
     pub async fn read(&self, age: Age) -> Result<Option<Json>, ApiError> {
         // A list of definitions is as slow as getting them.
         if age == Age::Recent
-            && !self.id.kind.is(CRD)
+            && !is_crd(&self.id.kind)
             && let Some(listed) = self.cluster.transport.stoppable(self.take_listed()).await?
         {
             return Ok(Some(listed));
@@ -146,7 +146,7 @@ impl Handle<'_> {
         let options = query(&[
             ("limit", Some(&cursor.items.to_string())),
             ("continue", Some(&cursor.token)),
-            ("fieldSelector", self.id.kind.is(SECRET).then_some(NOT_HELM_RECORDS)),
+            ("fieldSelector", self.id.kind.rules().is_secret.then_some(NOT_HELM_RECORDS)),
         ]);
         let response = self.cluster.transport.open(&Call::get(self.collection_url() + &options)).await;
         let response = response.ok().filter(|it| it.status().is_success()).ok_or(Miss::Failed)?;

@@ -12,8 +12,8 @@ use http_body_util::{BodyExt, Limited};
 use kube::client::Body;
 use tokio_util::sync::CancellationToken;
 
+use super::ApiError;
 use super::credentials::{Credentials, describe};
-use super::{ApiError, Status};
 use crate::object::Json;
 
 const RETRY_FOR: Duration = Duration::from_secs(30);
@@ -27,16 +27,23 @@ pub struct Call {
     pub method: Method,
     pub url: String,
     pub content_type: &'static str,
+    pub accept: &'static str,
     pub body: Bytes,
 }
 
 impl Call {
     pub fn get(url: String) -> Self {
-        Self { method: Method::GET, url, content_type: "application/json", body: Bytes::new() }
+        Self {
+            method: Method::GET,
+            url,
+            content_type: "application/json",
+            accept: "application/json",
+            body: Bytes::new(),
+        }
     }
 
     pub fn with_body(method: Method, url: String, content_type: &'static str, body: &impl serde::Serialize) -> Self {
-        Self { method, url, content_type, body: serde_json::to_vec(body).unwrap_or_default().into() }
+        Self { method, content_type, body: serde_json::to_vec(body).unwrap_or_default().into(), ..Self::get(url) }
     }
 }
 
@@ -120,10 +127,7 @@ impl Transport {
             .map(Duration::from_secs);
         let code = head.status.as_u16();
         if !head.status.is_success() {
-            return Err(match serde_json::from_slice::<Status>(&body) {
-                Ok(status) if status.kind == "Status" => ApiError::Refused(Box::new(Status { code, ..status })),
-                _ => ApiError::Foreign(code),
-            });
+            return Err(ApiError::of_reply(code, &body, &call.url));
         }
         let body = serde_json::from_slice(&body).ok().filter(Json::is_object).ok_or(ApiError::Foreign(code))?;
         Ok(Reply { is_created: code == 201, body, warnings: warnings(&head.headers) })
@@ -148,7 +152,7 @@ impl Transport {
         let request = http::Request::builder()
             .method(&call.method)
             .uri(&call.url)
-            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT, call.accept)
             .header(header::CONTENT_TYPE, call.content_type)
             .header(header::USER_AGENT, concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
             .body(Body::from(call.body.clone()))

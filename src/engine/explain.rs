@@ -1,83 +1,103 @@
 //! Turns failed requests into messages that name the object, the reason and the next step, and quote no value.
 
+use std::fmt::Display;
+
 use itertools::Itertools;
 
-use super::Notes;
-use crate::cluster::{ApiError, Handle, Status};
+use super::report::Notes;
+use crate::cluster::{ApiError, Handle, Malformation, Prerequisite, Refusal, Status};
+use crate::kinds::secrets::secret_values;
 use crate::object::compare::malformed_quantities;
-use crate::object::redact::redact;
-use crate::object::{Json, ObjectId, Path, Problem};
+use crate::object::redact::Author;
+use crate::object::{Json, ObjectId, Problem};
 
 const MAX_LISTED: usize = 20;
 
-/// `objects` are those whose values the server may have quoted.
-pub fn failure(error: &ApiError, verb: &str, subject: &dyn std::fmt::Display, objects: &[&Json]) -> Problem {
-    let (summary, reason, advice) = match error {
-        ApiError::Stopped => ("Interrupted", "the run was stopped".to_owned(), "Run it again to go on."),
-        ApiError::Unreachable(reason) => (
-            "Cluster is unreachable",
-            reason.clone(),
-            "Check the provider's connection settings and the network, and run again.",
-        ),
-        ApiError::Credentials(reason) => {
-            ("No usable credentials", reason.clone(), "Correct the credentials and run again.")
-        }
-        _ if error.code() == Some(401) => (
-            "Not authenticated",
-            "the server rejects the credentials (401 Unauthorized)".to_owned(),
-            "Renew them and run again.",
-        ),
-        _ if error.is_unserved() => (
-            "Kind is not served",
-            "the reply was 404 Not Found for its whole kind".to_owned(),
-            "Check host, any proxy on the way, and the kind's definition. If the kind has gone for good, remove the resource from state.",
-        ),
+/// Explains a failed request. `objects` are those whose values the server may have quoted.
+pub fn failure(error: &ApiError, verb: &str, subject: &dyn Display, objects: &[&Json]) -> Problem {
+    let reason = match error {
+        ApiError::Stopped => "the run was stopped".to_owned(),
+        ApiError::Unreachable(reason) | ApiError::Credentials(reason) => reason.clone(),
+        _ if error.is(Refusal::Unauthenticated) => "the server rejects the credentials (401 Unauthorized)".to_owned(),
+        _ if error.is(Refusal::NotServed) => "the reply was 404 Not Found for its whole kind".to_owned(),
+        ApiError::Foreign(429) => "the server is throttling requests (429 Too Many Requests)".to_owned(),
         ApiError::Foreign(code) => {
             let status = http::StatusCode::from_u16(*code).map_or_else(|_| code.to_string(), |it| it.to_string());
-            (
-                "Unexpected reply",
-                format!("the reply was {status}, and not one of the Kubernetes API"),
-                "Check host and any proxy on the way, and run again.",
-            )
+            format!("the reply was {status}, and not one of the Kubernetes API")
         }
-        ApiError::Refused(status) => {
-            let (summary, advice) = match status {
-                _ if status.is_denied() => ("Permission denied", "Grant that permission and run again."),
-                _ if status.is_repeated_key() => (
-                    "A list repeats a key",
-                    "Server-side apply needs each key once in that list. Merge the items that share one.",
-                ),
-                _ if status.is_missing_prerequisite() => (
-                    "Something the object needs is missing",
-                    "Create it first; if this configuration does, add depends_on.",
-                ),
-                _ if error.is_transient() || status.is_webhook_down() || status.code == 409 => {
-                    ("The API server failed", "Run again once it is healthy.")
-                }
-                _ => ("The API server refused the object", "Correct the configuration and run again."),
-            };
-            (summary, format!("{} ({})", reasons(status, objects), status.code), advice)
-        }
+        ApiError::Refused(status) => format!("{} ({})", reasons(status, objects), status.code),
     };
-    Problem::new(summary, format!("Cannot {verb} {subject}: {reason}.\n\n{advice}"))
+    let (summary, advice) = match (error, error.refusal()) {
+        (ApiError::Stopped, _) => ("Interrupted", "Run it again to go on."),
+        (ApiError::Unreachable(_), _) => {
+            ("Cluster is unreachable", "Check the provider's connection settings and the network, and run again.")
+        }
+        (ApiError::Credentials(_), _) => ("No usable credentials", "Correct the credentials and run again."),
+        (_, Some(Refusal::Unauthenticated)) => ("Not authenticated", "Renew them and run again."),
+        (_, Some(Refusal::NotServed)) => (
+            "Kind is not served",
+            "Check host, any proxy on the way, and the kind's definition. If the kind has gone for good, remove the resource from state.",
+        ),
+        _ if error.code() == Some(429) => (
+            "The API server is throttling",
+            "Run again, with a lower -parallelism or under an API Priority and Fairness level with more room.",
+        ),
+        (ApiError::Foreign(_), _) => ("Unexpected reply", "Check host and any proxy on the way, and run again."),
+        (_, Some(Refusal::Denied | Refusal::Forbidden)) => {
+            ("Permission denied", "Grant that permission and run again.")
+        }
+        (_, Some(Refusal::Malformed(Malformation::RepeatedKey))) => (
+            "A list repeats a key",
+            "Server-side apply needs each key once in that list. Merge the items that share one.",
+        ),
+        (_, Some(Refusal::Malformed(Malformation::RepeatedPort))) => (
+            "A list repeats a key",
+            "Server-side apply tells a container's ports by containerPort and protocol alone, so it cannot send one container \
+             port twice, not even for two host ports or names. List it once, or have the container listen on a second port.",
+        ),
+        (_, Some(Refusal::Missing(Prerequisite::Namespace | Prerequisite::Object(_)))) => (
+            "Something the object needs is missing",
+            "Check the name, or create it first. If this configuration does, add depends_on, or set timeouts to wait longer.",
+        ),
+        (_, Some(Refusal::Missing(_) | Refusal::Unavailable | Refusal::WebhookDown | Refusal::Outdated)) => {
+            ("The API server failed", "Run again once it is healthy.")
+        }
+        _ => ("The API server refused the object", "Correct the configuration and run again."),
+    };
+    let is_general = error.refusal().is_none_or(|it| matches!(it, Refusal::Unauthenticated | Refusal::Unavailable));
+    Problem { is_general, ..Problem::new(summary, format!("Cannot {verb} {subject}: {reason}.\n\n{advice}")) }
+}
+
+/// Rids a message from the cluster of the values of `objects`.
+pub fn redact(message: &str, objects: &[&Json]) -> String {
+    redact_from(Author::Anyone, message, objects)
+}
+
+fn redact_from(author: Author, message: &str, objects: &[&Json]) -> String {
+    let secrets = objects.iter().flat_map(|object| secret_values(object)).collect_vec();
+    crate::object::redact::redact(message, author, objects, &secrets)
 }
 
 pub fn reasons(status: &Status, objects: &[&Json]) -> String {
-    let malformed = objects.first().filter(|_| status.is_bad_quantity()).map(|object| malformed_quantities(object));
+    let is_quantity = status.refusal == Refusal::Malformed(Malformation::Quantity);
+    let malformed = objects.first().filter(|_| is_quantity).map(|object| malformed_quantities(object));
     if let Some(paths) = malformed.filter(|paths| !paths.is_empty()) {
         return format!("{} must be a quantity, such as 500m or 2Gi", list(&paths));
     }
-    if status.code != 422 || !status.is_validation() {
-        return redact(&status.message, objects);
+    // A CEL rule's message is its author's, and may hold anything.
+    let is_custom = objects.iter().any(|object| crate::object::Kind::of(object).is_custom());
+    let author = if status.refusal.is_about_content() && !is_custom { Author::Server } else { Author::Anyone };
+    if !matches!(status.refusal, Refusal::Invalid(_)) || status.details.causes.is_empty() {
+        return redact_from(author, &status.message, objects);
     }
     let causes = status.details.causes.iter().take(MAX_LISTED);
     causes
-        .map(|cause| format!("{}: {}", field_name(&cause.field, objects), redact(&cause.message, objects)))
+        .map(|it| format!("{}: {}", field_name(&it.field, objects), redact_from(author, &it.message, objects)))
         .unique()
         .join("; ")
 }
 
-/// Only what stands in brackets can be a value.
+/// Redacts what stands in brackets, since only that can be a value.
 fn field_name(field: &str, objects: &[&Json]) -> String {
     let piece = |piece: &str| match piece.split_once(']') {
         Some((inside, rest)) if inside.parse::<usize>().is_err() => format!("{}]{rest}", redact(inside, objects)),
@@ -93,12 +113,12 @@ pub fn pass_on_warnings(handle: &Handle, objects: &[&Json], notes: &dyn Notes) {
     }
 }
 
-pub fn list(paths: &[Path]) -> String {
+pub fn list(paths: &[impl Display]) -> String {
     let more = if paths.len() > MAX_LISTED { format!(" and {} more", paths.len() - MAX_LISTED) } else { String::new() };
     paths.iter().take(MAX_LISTED).join(", ") + &more
 }
 
-pub fn not_served(id: &dyn std::fmt::Display, api_version: &str, served: Option<&str>) -> Problem {
+pub fn not_served(id: &dyn Display, api_version: &str, served: Option<&str>) -> Problem {
     match served {
         Some(served) => Problem::new(
             "API version is not served",
@@ -127,16 +147,28 @@ pub fn supplanted(id: &ObjectId) -> Problem {
     Problem::new("Object has another owner", detail)
 }
 
-pub fn already_exists(id: &ObjectId, address: Option<&str>) -> Problem {
-    let import = address.map(|to| {
+pub fn changed_since_plan(id: &ObjectId) -> Problem {
+    let detail = format!(
+        "{id} has been deleted, recreated or changed since it was last refreshed, and was not written. Plan again."
+    );
+    Problem::new("Object changed since the plan", detail)
+}
+
+/// For a create whose name is taken by an object with this owner token, or with none.
+pub fn already_exists(id: &ObjectId, token: Option<&str>, import_as: Option<&str>) -> Problem {
+    let import = import_as.map(|to| {
         format!("import it:\n\n  import {{\n    to = {to}.NAME\n    id = {}\n  }}\n\nOr ", Json::from(id.to_string()))
     });
-    Problem::new(
-        "Object already exists",
-        format!(
-            "{id} exists, and was left untouched because this resource did not create it. To manage it, {}set adopt = true.\n\n\
-             Under create_before_destroy, a replacement needs a new name.",
-            import.unwrap_or_default(),
+    let import = import.unwrap_or_default();
+    let detail = match token {
+        None => format!(
+            "{id} exists, and this resource did not create it, so it is left untouched. To manage it, {import}set adopt = true."
         ),
-    )
+        Some(token) => format!(
+            "{id} exists and has another owner, so it is left untouched. That is another resource or state, a replicator's copy, \
+             or a run that was killed before it saved its state. To take back just the objects of that owner, set \
+             adopt_from = [{token:?}]. To manage it whoever has it, {import}set adopt = true."
+        ),
+    };
+    Problem::new("Object already exists", detail)
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Engine, Notes, Sighting, explain, wait};
-use crate::cluster::{Age, Endpoint, Handle, Lookup, Selection};
-use crate::object::readiness::{Goal, Progress, progress};
+use super::execute::wait;
+use super::{Engine, Found, Notes, explain};
+use crate::cluster::{Age, Endpoint, Handle, Latest, Lookup, Selection};
+use crate::kinds::readiness::{Goal, Progress, progress};
 use crate::object::{Json, Kind, ObjectId, Problem, Reference};
 
 const DEFINITION_POLL: Duration = Duration::from_millis(500);
@@ -20,6 +21,19 @@ pub struct Query<'a> {
 }
 
 impl Engine {
+    /// Whether objects of the kind have a namespace, if that can be known yet.
+    pub async fn is_namespaced(&self, kind: &Kind, api_version: &str) -> Result<Option<bool>, Problem> {
+        let api = kind.rules().api;
+        if self.is_offline() || api.is_some() {
+            return Ok(api.map(|it| it.namespaced));
+        }
+        let lookup = self.cluster()?.lookup(kind, Some(api_version)).await;
+        Ok(lookup
+            .map_err(|error| explain::failure(&error, "look up", kind, &[]))?
+            .any_version()
+            .map(|it| it.namespaced))
+    }
+
     async fn endpoint(&self, kind: &Kind, api_version: Option<&str>) -> Result<Endpoint, Problem> {
         match self
             .cluster()?
@@ -43,7 +57,7 @@ impl Engine {
         Ok(self.cluster()?.handle(endpoint, ObjectId { namespace, ..reference.id.clone() }))
     }
 
-    /// Ends quietly, since the lookup that follows reports whatever is still wrong.
+    /// Waits for a custom kind. Ends quietly, since the lookup that follows reports whatever is still wrong.
     async fn await_definition(&self, reference: &Reference, deadline: Instant) {
         let (Ok(cluster), kind) = (self.cluster(), &reference.id.kind) else { return };
         while kind.is_custom()
@@ -53,21 +67,22 @@ impl Engine {
         {}
     }
 
-    /// With `patience`, waits that long for the object to appear and to reach `goals`.
+    /// Reads an object. With a `timeout`, waits that long for it to appear and to reach `goals`.
     pub async fn find(
         &self,
         reference: &Reference,
         age: Age,
         goals: &[Goal],
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         notes: &dyn Notes,
-    ) -> Result<Sighting, Problem> {
-        let deadline = patience.map(|patience| Instant::now() + patience);
+    ) -> Result<Found, Problem> {
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
         if let Some(deadline) = deadline {
             self.await_definition(reference, deadline).await;
         }
         let handle = self.handle_of(reference).await?;
-        let mut latest = handle.read(age).await.map_err(|error| explain::failure(&error, "read", &handle.id, &[]))?;
+        let read = handle.read(age).await;
+        let mut latest = Latest::from(read.map_err(|error| explain::failure(&error, "read", &handle.id, &[]))?);
         if let Some(deadline) = deadline {
             let is_settled =
                 |object: Option<&Json>| object.is_some_and(|it| !matches!(progress(goals, it), Progress::Pending(_)));
@@ -75,10 +90,10 @@ impl Engine {
         }
         let missing =
             || Problem::new("Object not found", format!("{} does not exist. Check its name and namespace.", handle.id));
-        let live = latest.ok_or_else(missing)?;
+        let Latest::Present(live) = latest else { return Err(missing()) };
         explain::pass_on_warnings(&handle, &[&live], notes);
         wait::conclude(&handle, &live, goals).await?;
-        Ok(Sighting { live: Arc::new(live), endpoint: handle.endpoint })
+        Ok(Found { live: Arc::new(live), endpoint: handle.endpoint })
     }
 
     pub async fn list(&self, query: Query<'_>) -> Result<Vec<Json>, Problem> {

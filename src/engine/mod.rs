@@ -1,146 +1,79 @@
-//! Read, plan and apply of one object. Every resource hands its objects to this.
+//! The one lifecycle of every resource. A resource is a set of objects, and a single object is a set of one.
+//!
+//! [`observe`] reads and makes dry runs, [`decide`] is pure and gives each object one [`Step`], and [`execute`] alone
+//! writes. [`plan`] puts the first two together.
 
-mod admission;
-mod apply;
-mod compare;
-mod delete;
-mod drift;
+mod decide;
+mod describe;
+mod desired;
+mod execute;
 mod explain;
 mod inquire;
-mod memo;
+mod journal;
+mod last_applied;
+mod observe;
 mod options;
 mod plan;
-mod prepare;
-mod read;
-mod sharing;
-mod succession;
-mod update;
-mod verdict;
-mod wait;
+mod report;
+mod run;
+mod tracked;
+mod write;
 
-pub use apply::Outcome;
-pub use compare::Comparison;
-pub use drift::Drift;
+pub use decide::{Named, Naming, Step};
+pub use desired::{Desired, Exposure, Hold};
+pub use execute::{Successor, Work, Written};
 pub use inquire::Query;
-pub use memo::{Memo, Origin};
-pub use options::{Options, Wait};
-pub use read::Sighting;
-pub use verdict::{Verdict, refuse_data_loss};
+pub use last_applied::{Expiry, HeldSummary, JobOutcome, LastApplied, Origin, Presence, Summary};
+pub use observe::{Difference, Found, Observed};
+pub use options::{Adoption, OnRefusal, Options, Retention, Timeout, Wait};
+pub use plan::{Change, Input, Purpose};
+pub use report::Notes;
+pub use run::Run;
+pub use tracked::{Inventory, Tracked};
 
-use std::collections::{HashMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
-use tokio::sync::watch;
+use futures::StreamExt;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{Cluster, Settings};
-use crate::object::canonical::Syntax;
-use crate::object::kinds::SECRET;
-use crate::object::{Json, Kind, ObjectId, Pattern, Problem};
+use crate::object::Problem;
 
-/// Where warnings go.
-pub trait Notes: Sync {
-    fn warn(&self, problem: Problem);
-}
-
-/// An object as the configuration wants it, in canonical form. It may hold placeholders.
-#[derive(Clone)]
-pub struct Desired {
-    pub object: Json,
-    pub syntax: Syntax,
-    /// Its input is kept out of the plan.
-    pub is_hidden: bool,
-    /// Places that leave the configuration with this change, and yet stay on the object.
-    pub released: Vec<Pattern>,
-    /// The `replicas` that the plan shows as the old one. `lifecycle.ignore_changes` keeps it apart from the recorded one.
-    pub shown_count: Option<Json>,
-}
-
-impl Desired {
-    pub fn new(object: Json, syntax: Syntax, is_hidden: bool) -> Self {
-        Self { object, syntax, is_hidden, released: Vec::new(), shown_count: None }
-    }
-
-    /// Its digests must be useless to someone who has only the state.
-    fn is_confidential(&self) -> bool {
-        self.is_hidden || Kind::of(&self.object).is(SECRET)
-    }
-}
-
-/// An object that state holds.
-#[derive(Clone)]
-pub struct Tracked {
-    pub id: ObjectId,
-    /// Empty until an object that was moved here has been seen.
-    pub uid: String,
-    /// Empty until an object that was imported or moved here has been written.
-    pub owner: String,
-    pub memo: Memo,
-}
-
-/// The CustomResourceDefinitions that this run is going to write.
-#[derive(Default)]
-struct Expected {
-    kinds: HashSet<Kind>,
-    /// Some manifest is unknown, and may be one.
-    anything: bool,
-}
+/// How many objects of one resource are worked on at a time.
+const CONCURRENCY: usize = 16;
 
 #[derive(Default)]
 pub struct Engine {
     /// None while the provider's configuration is unknown.
     cluster: OnceLock<Option<Result<Cluster, Problem>>>,
+    on_refusal: OnceLock<OnRefusal>,
     stop: CancellationToken,
-    /// What a refresh has fetched, for the plan that follows it.
-    seen: Mutex<HashMap<ObjectId, Arc<Json>>>,
-    /// What an import has fetched, for the refresh that follows it at once.
-    imported: Mutex<HashMap<ObjectId, Sighting>>,
-    /// The node ports and addresses of the Services that this run is going to delete.
-    freed: Mutex<Vec<Json>>,
-    expected: watch::Sender<Expected>,
-    is_applying: AtomicBool,
+    pub run: Run,
 }
 
 impl Engine {
-    /// There are no settings while any is unknown. A fault in them is reported only if a cluster turns out to be needed.
-    pub async fn configure(&self, settings: Option<Settings>) {
+    /// Takes the provider's settings, or none while any is unknown. A fault in them is reported only if a cluster turns
+    /// out to be needed.
+    pub async fn configure(&self, settings: Option<Settings>, on_refusal: OnRefusal) {
         let cluster = match settings {
             Some(settings) => Some(Cluster::new(settings, self.stop.clone()).await),
             None => None,
         };
-        let _ = self.cluster.set(cluster);
+        let _ = (self.cluster.set(cluster), self.on_refusal.set(on_refusal));
     }
 
-    /// Terraform configures a provider to plan or apply, and not to validate.
+    /// Whether this process is to plan or apply. Terraform does not configure a provider to validate.
     pub fn is_configured(&self) -> bool {
         self.cluster.get().is_some()
     }
 
+    /// Makes running calls end soon, with the state that they have reached.
     pub fn stop(&self) {
         self.stop.cancel();
     }
 
-    /// From now on plans are only Terraform's second look at changes that have been approved.
-    pub fn start_applying(&self) {
-        self.is_applying.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_applying(&self) -> bool {
-        self.is_applying.load(Ordering::Relaxed)
-    }
-
     pub fn is_offline(&self) -> bool {
         self.cluster.get().is_none_or(Option::is_none)
-    }
-
-    /// Frees what a refresh kept for the plan.
-    pub fn forget(&self, id: &ObjectId) {
-        self.seen().remove(id);
-    }
-
-    fn seen(&self) -> MutexGuard<'_, HashMap<ObjectId, Arc<Json>>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn cluster(&self) -> Result<&Cluster, Problem> {
@@ -150,4 +83,9 @@ impl Engine {
         };
         self.cluster.get().and_then(Option::as_ref).ok_or_else(unknown)?.as_ref().map_err(Problem::clone)
     }
+}
+
+/// Runs jobs a bounded number at a time. The results come in any order.
+pub async fn concurrently<T>(jobs: Vec<impl Future<Output = T>>) -> Vec<T> {
+    futures::stream::iter(jobs).buffer_unordered(CONCURRENCY).collect().await
 }

@@ -2,21 +2,65 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::cluster::Propagation;
-use crate::object::readiness::Goal;
+use crate::kinds::pod;
+use crate::kinds::readiness::Goal;
 use crate::object::{ObjectId, Pattern, Rule, Target};
 
 #[derive(Clone, Default)]
 pub struct Options {
     pub ignore: Vec<Rule>,
+    /// The rules in state, if `ignore` only adds to them. That changes the record, but is no new revision.
+    pub ignored_before: Option<Vec<Rule>>,
+    /// Some of `ignore` is not known yet.
+    pub is_ignore_open: bool,
     pub replace_on: Vec<Rule>,
-    pub adopt: bool,
+    /// The paths that state does not have yet, as written.
+    pub new_paths: Vec<(String, Rule)>,
+    pub adoption: Adoption,
+    pub retention: Retention,
+    pub shows_values: bool,
     pub waits: Vec<Wait>,
-    pub create_timeout: Duration,
-    pub update_timeout: Duration,
-    pub delete_timeout: Duration,
+    /// For the create or the update, whichever this is.
+    pub write_timeout: Timeout,
+    pub delete_timeout: Timeout,
     pub propagation: Propagation,
+    /// The resource type to suggest in an import block, if it can be imported.
+    pub import_as: Option<&'static str>,
 }
+
+/// Which existing objects a create may take over.
+#[derive(Clone, Default)]
+pub struct Adoption {
+    pub of_any: bool,
+    pub of_tokens: Vec<String>,
+}
+
+/// What may become of an object that leaves its resource.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum Retention {
+    /// It is the whole resource, so Terraform's own plan shows the delete, and approving that is the consent.
+    #[default]
+    Delete,
+    /// It is the whole resource, and has `keep_on_destroy`.
+    Keep,
+    /// It is a member, whose delete Terraform does not count.
+    ByMember { keep: Vec<Target>, allow_delete: Vec<Target> },
+}
+
+/// What a refused dry run is at plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum OnRefusal {
+    #[default]
+    Error,
+    Warn,
+}
+
+/// A duration in `timeouts`, if it is set.
+#[derive(Clone, Copy, Default)]
+pub struct Timeout(pub Option<Duration>);
 
 #[derive(Clone)]
 pub struct Wait {
@@ -25,17 +69,73 @@ pub struct Wait {
     pub goal: Goal,
 }
 
+impl Timeout {
+    pub fn whole(self) -> Duration {
+        self.0.unwrap_or(Duration::from_secs(600))
+    }
+
+    /// For a Namespace, a kind or a webhook. Short by default, since one that is misspelt never arrives.
+    pub fn for_prerequisites(self) -> Duration {
+        self.0.unwrap_or(Duration::from_secs(30))
+    }
+}
+
+impl Adoption {
+    /// Whether an object with this owner token, or with none, may be taken over.
+    pub fn covers(&self, token: Option<&str>) -> bool {
+        self.of_any || self.of_tokens.iter().any(|it| Some(it.as_str()) == token)
+    }
+}
+
+impl Retention {
+    /// For the delete of a replacement: a bundle keeps what either configuration does; the rest is up to the new one.
+    pub fn succeeded_by(self, new: Self) -> Self {
+        match (self, new) {
+            (Self::ByMember { keep: old, .. }, Self::ByMember { keep, allow_delete }) => {
+                Self::ByMember { keep: [old, keep].concat(), allow_delete }
+            }
+            (_, new) => new,
+        }
+    }
+
+    /// Whether the object is never to be deleted. `is_marked` says that it has Helm's annotation for that.
+    pub fn keeps(&self, id: &ObjectId, is_marked: bool) -> bool {
+        match self {
+            Self::Delete => false,
+            Self::Keep => true,
+            Self::ByMember { keep, .. } => is_marked || keep.iter().any(|target| target.matches(id)),
+        }
+    }
+
+    /// Whether the object may be deleted with its data.
+    pub fn consents(&self, id: &ObjectId) -> bool {
+        match self {
+            Self::ByMember { allow_delete, .. } => allow_delete.iter().any(|target| target.matches(id)),
+            _ => true,
+        }
+    }
+
+    /// A path as an argument would have it for this object alone.
+    pub fn scoped(&self, id: &ObjectId, path: &str) -> String {
+        if matches!(self, Self::ByMember { .. }) { format!("{id}:{path}") } else { path.to_owned() }
+    }
+
+    /// The argument that keeps the object, for messages.
+    pub fn line_to_keep(&self, id: &ObjectId) -> String {
+        match self {
+            Self::ByMember { .. } => format!("keep = [{:?}]", id.to_string()),
+            _ => "keep_on_destroy = true".to_owned(),
+        }
+    }
+}
+
 impl Options {
     pub fn ignored(&self, id: &ObjectId) -> Vec<Pattern> {
-        let patterns = Rule::patterns_for(&self.ignore, id);
-        // The server keeps these two equal.
-        let twin = |pattern: &Pattern| {
-            pattern
-                .renamed("serviceAccount", "serviceAccountName")
-                .or_else(|| pattern.renamed("serviceAccountName", "serviceAccount"))
-        };
-        let twins: Vec<_> = patterns.iter().filter(|_| !id.kind.is_custom()).filter_map(twin).collect();
-        [patterns, twins].concat()
+        with_aliases(&self.ignore, id)
+    }
+
+    pub(super) fn previously_ignored(&self, id: &ObjectId) -> Option<Vec<Pattern>> {
+        self.ignored_before.as_ref().map(|rules| with_aliases(rules, id))
     }
 
     /// The kinds and objects that paths and waits are limited to.
@@ -49,4 +149,10 @@ impl Options {
             |wait: &&Wait| wait.goal.concerns(&id.kind) && wait.target.as_ref().is_none_or(|target| target.matches(id));
         self.waits.iter().filter(applies).map(|wait| wait.goal.clone()).collect()
     }
+}
+
+fn with_aliases(rules: &[Rule], id: &ObjectId) -> Vec<Pattern> {
+    let patterns = Rule::patterns_for(rules, id);
+    let aliases: Vec<_> = patterns.iter().filter(|_| !id.kind.is_custom()).filter_map(pod::alias_of).collect();
+    [patterns, aliases].concat()
 }

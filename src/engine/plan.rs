@@ -1,299 +1,327 @@
-//! Tries creates and updates as dry runs, and classifies what the server answers.
+//! Plans a set of objects: observes whatever a decision asks for, until each object has its step.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::update::Write;
-use super::verdict::{culprits, foregone, refuse_data_loss};
-use super::{Comparison, Desired, Engine, Memo, Notes, Options, Origin, Tracked, Verdict, explain};
-use crate::cluster::{ApiError, Handle, Lookup, Mode, Status};
-use crate::object::kinds::{CRD, defined_by};
-use crate::object::placeholder::{UNKNOWN, has_unknown, is_unknown_at};
-use crate::object::{
-    FieldSet, Json, Kind, ObjectId, Path, Problem, Rule, Stamp, carry, defaults, is_terminating, meta, text,
-};
+use itertools::Itertools;
+use k8s_openapi::jiff::Timestamp;
 
-/// How long a refused custom resource waits for Terraform to plan its definition, which it may do in any order.
-const DEFINITION_GRACE: Duration = Duration::from_secs(2);
+use super::decide::facts::{Creation, Doubt, DryRun, Facts, Terms};
+use super::decide::leaving::{self, Departure};
+use super::decide::{Decision, Named, Naming, Question, Step, Undecided, staying};
+use super::observe::compare::Live;
+use super::observe::dry_run::Trial;
+use super::observe::{Comparison, Difference};
+use super::report::{Notes, Report};
+use super::{Desired, Engine, Hold, Inventory, Options, Presence, Retention, Tracked, concurrently, describe, explain};
+use crate::kinds::definitions;
+use crate::object::placeholder::has_unknown;
+use crate::object::{ObjectId, Path, Problem};
+
+/// What the configuration says of a resource's objects. Those in state that it does not mention are leaving.
+#[derive(Default)]
+pub struct Input {
+    /// Each with the id that state has, or would have, in its place, if that is known.
+    pub objects: Vec<(Option<ObjectId>, Desired)>,
+    /// Those that stay as they are, since a pin or `lifecycle.ignore_changes` keeps their input from us.
+    pub held: BTreeSet<ObjectId>,
+}
+
+/// Which of Terraform's plans this is.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// The one that the user reads, as far as we can tell.
+    Review,
+    /// The same, for the successor of a resource that Terraform replaces.
+    Successor,
+    /// The one at apply, which may delete only what the first one named.
+    Confirm(&'a Named),
+}
+
+/// What a plan does with one object.
+pub struct Change {
+    pub id: Option<ObjectId>,
+    pub step: Step,
+    /// What a write changes. None while that is not known.
+    pub lines: Option<Vec<String>>,
+    /// The paths that force a replacement.
+    pub forced_by: Vec<Path>,
+    /// None for an object that leaves.
+    pub comparison: Option<Comparison>,
+    /// The dry run of its create, if there was one.
+    creation: Option<Creation>,
+}
+
+impl Change {
+    /// Whether the object's configuration differs at least so much from the last one, or may.
+    pub fn reaches(&self, least: Difference) -> bool {
+        self.step.writes() && self.comparison.as_ref().is_some_and(|it| it.reaches(least))
+    }
+
+    /// Whether the object that has the name of this new one could be updated into it, as far as is known.
+    pub fn can_reuse(&self) -> bool {
+        let existing = self.creation.as_ref().and_then(|it| it.existing.as_ref());
+        !existing.is_some_and(|it| matches!(it.update, DryRun::Invalid(_)))
+    }
+
+    /// Whether an object has the name of this new one.
+    pub fn is_taken(&self) -> bool {
+        self.creation.as_ref().is_some_and(|it| it.existing.is_some())
+    }
+
+    /// Whether this new object needs something that the apply has yet to create.
+    pub fn awaits_others(&self) -> bool {
+        self.creation.as_ref().is_some_and(|it| {
+            matches!(it.as_new, DryRun::Untried(Doubt::Arriving | Doubt::KindNotServed | Doubt::NoCluster))
+        })
+    }
+}
+
+impl Named {
+    pub fn of(changes: &[Change]) -> Self {
+        let naming = |change: &Change| match change.step {
+            Step::Replace(_) if change.lines.is_some() => Some(Naming::Replace),
+            Step::Replace(_) => Some(Naming::MayReplace),
+            Step::Delete(_) => Some(Naming::Delete),
+            Step::Release => Some(Naming::Release),
+            _ => None,
+        };
+        Self(changes.iter().filter_map(|change| change.id.clone().zip(naming(change))).collect())
+    }
+}
+
+/// One plan, while it is made.
+struct Planner<'a> {
+    engine: &'a Engine,
+    inventory: &'a Inventory,
+    terms: Terms<'a>,
+    errors: Report,
+    warnings: Report,
+    notes: &'a dyn Notes,
+}
 
 impl Engine {
-    /// Whether objects of the kind have a namespace, if that can be known yet.
-    pub async fn is_namespaced(&self, kind: &Kind, api_version: &str) -> Result<Option<bool>, Problem> {
-        if self.is_offline() || kind.well_known().is_some() {
-            return Ok(kind.well_known().map(|it| it.namespaced));
-        }
-        let lookup = self.cluster()?.lookup(kind, Some(api_version)).await;
-        Ok(lookup
-            .map_err(|error| explain::failure(&error, "look up", kind, &[]))?
-            .any_version()
-            .map(|it| it.namespaced))
-    }
-
-    /// Notes that this run will write `object`, in case it defines a kind.
-    pub fn expect(&self, object: &Json) {
-        if object == UNKNOWN || Kind::of(object).is(CRD) {
-            self.expected.send_modify(|expected| {
-                expected.anything |= object == UNKNOWN;
-                expected.kinds.insert(defined_by(object));
-            });
-        }
-    }
-
-    pub(super) async fn expects(&self, kind: &Kind, grace: Duration) -> bool {
-        let mut expected = self.expected.subscribe();
-        kind.is_custom()
-            && tokio::time::timeout(grace, expected.wait_for(|it| it.anything || it.kinds.contains(kind))).await.is_ok()
-    }
-
-    /// Validates a new object. If its name is taken by one that an update could bring into line, returns that one's uid.
-    ///
-    /// `replaces` says that the object of that name is known to be deleted first.
-    pub async fn plan_create(
+    /// Gives every object of the input and of the inventory its step. Reports every refusal, and not only the first.
+    pub async fn plan(
         &self,
-        desired: &Desired,
-        replaces: bool,
+        input: Input,
+        inventory: &Inventory,
         options: &Options,
+        purpose: Purpose<'_>,
         notes: &dyn Notes,
-    ) -> Result<Option<String>, Problem> {
-        self.expect(&desired.object);
-        let id = ObjectId::of(&desired.object);
-        let Some(handle) = self.handle_for_plan(&id, desired, notes).await? else { return Ok(None) };
-        let mut write = Write::new(handle, desired, options.ignored(&id), Mode::DryRun).await;
-        self.leave_out_freed(&mut write.object);
-        let mut live = None;
-        let mut outcome = try_create(&mut write, &mut live).await.map(|()| None);
-        if let Some(existing) = live.as_mut() {
-            // One with a stamp may be this very resource's, tainted.
-            let is_foreign = !replaces && Stamp::of(existing).is_none() && !is_terminating(existing);
-            if is_foreign && !options.adopt {
-                let detail = format!(
-                    "{id} exists. Unless something else in this apply deletes it first, the apply fails. Import it, or set adopt = true."
-                );
-                notes.warn(Problem::new("Object already exists", detail));
-            }
-            outcome = match write.update(existing, &Memo::blank("", Origin::Inherited), &Stamp::new("")).await {
-                Ok(_) if !replaces && !is_terminating(existing) => Ok(Some(meta(existing, "uid").to_owned())),
-                Err(error) if is_foreign && options.adopt => Err(error),
-                _ => write.probe_replacement(existing).await.map(|()| None),
-            };
+    ) -> Result<Vec<Change>, Problem> {
+        let terms = Terms {
+            options,
+            on_refusal: self.on_refusal.get().copied().unwrap_or_default(),
+            named: if let Purpose::Confirm(named) = purpose { Some(named) } else { None },
+            is_replacing: matches!(purpose, Purpose::Successor),
+            is_applying: self.run.is_applying(),
+            now: Timestamp::now(),
+        };
+        let planner =
+            Planner { engine: self, inventory, terms, errors: Report::default(), warnings: Report::default(), notes };
+        if planner.terms.named.is_none() && !planner.terms.is_applying {
+            self.check_paths(&input.objects.iter().map(|(_, it)| &it.object).collect_vec(), options, notes).await;
         }
-        let objects = [&desired.object, live.as_deref().unwrap_or(&Json::Null)];
-        explain::pass_on_warnings(&write.handle, &objects, notes);
-        match outcome {
-            Err(error) if self.can_wait_for_apply(&error, desired).await => Ok(None),
-            outcome => outcome.map_err(|error| explain::failure(&error, "create", &id, &objects)),
+
+        let mentioned: BTreeSet<_> =
+            input.objects.iter().filter_map(|(id, _)| id.as_ref()).chain(&input.held).collect();
+        let dropped = inventory.values().filter(|tracked| !mentioned.contains(&tracked.id));
+        let mut changes = concurrently(dropped.map(|tracked| planner.plan_leaving(tracked)).collect())
+            .await
+            .into_iter()
+            .flatten()
+            .collect_vec();
+        changes.extend(planner.plan_staying(input.objects).await?);
+        if planner.errors.is_empty() {
+            planner.check_containers(&changes, &input.held).await?;
         }
+        planner.warnings.into_warnings(notes);
+        planner.errors.into_result(notes).map(|()| changes)
     }
 
-    /// A replacement under another name deletes the old object first, so it must not find the new name taken.
-    pub async fn check_new_name(&self, desired: &Desired, old: &Tracked, notes: &dyn Notes) -> Result<(), Problem> {
-        let id = ObjectId::of(&desired.object);
-        let Some(handle) = self.handle_for_plan(&id, desired, notes).await? else { return Ok(()) };
-        // If it cannot be read, the plan of the create says so.
-        let taken = handle.get().await.ok().flatten().filter(|it| meta(it, "uid") != old.uid && !is_terminating(it));
-        match taken.map(|it| Stamp::of(&it)) {
-            Some(None) => {
-                let detail = format!(
-                    "{} cannot be replaced by {id}, which someone else has made. Choose another name, or set adopt = true to take that one over.",
-                    old.id
-                );
-                return Err(Problem::new("Object already exists", detail));
+    /// Decides for an object that leaves, looking up its data if that matters.
+    pub(super) async fn decide_leaving(
+        &self,
+        tracked: &Tracked,
+        departure: Departure<'_>,
+        retention: &Retention,
+    ) -> Result<Decision, Problem> {
+        let mut stakes = None;
+        loop {
+            match leaving::decide(tracked, departure, retention, stakes) {
+                Ok(decision) => return Ok(decision),
+                Err(Undecided::Refused(problem)) => return Err(problem),
+                Err(Undecided::Needs(_)) => stakes = Some(self.data_held(tracked).await),
             }
-            Some(Some(_)) => {
-                let detail = format!(
-                    "{id} is another resource's. Unless that one gives the name up in this apply, the apply deletes {} and then fails.",
-                    old.id
-                );
-                notes.warn(Problem::new("Object already exists", detail).apart_for(&id));
+        }
+    }
+}
+
+impl<'a> Planner<'a> {
+    async fn plan_leaving(&self, tracked: &Tracked) -> Option<Change> {
+        let plan = async {
+            let departure = Departure::Dropped(self.terms.named);
+            let decision = self.engine.decide_leaving(tracked, departure, &self.terms.options.retention).await?;
+            if matches!(decision.step, Step::Delete(_)) {
+                self.note_delete(tracked).await?;
             }
-            None => {}
+            Ok(decision)
+        };
+        let Decision { step, warnings, .. } = self.errors.check(&tracked.id, None, plan.await)?;
+        warnings.into_iter().for_each(|warning| self.warnings.add(&tracked.id, None, warning));
+        Some(Change {
+            id: Some(tracked.id.clone()),
+            step,
+            lines: Some(Vec::new()),
+            forced_by: Vec::new(),
+            comparison: None,
+            creation: None,
+        })
+    }
+
+    /// Lets other objects have the name and the ports of one that goes.
+    async fn note_delete(&self, tracked: &Tracked) -> Result<(), Problem> {
+        self.engine.run.note_leaving(tracked);
+        self.free_allocations(tracked).await
+    }
+
+    async fn free_allocations(&self, tracked: &Tracked) -> Result<(), Problem> {
+        if tracked.id.kind.rules().allocations.is_some() {
+            self.engine.live(tracked).await?.present().into_iter().for_each(|live| self.engine.run.free(live));
         }
         Ok(())
     }
 
-    /// `drifted` holds the paths that the refresh found drifted.
-    pub async fn plan_update(
-        &self,
-        change: &Comparison,
-        tracked: &Tracked,
-        drifted: &[Path],
-        options: &Options,
-        notes: &dyn Notes,
-    ) -> Result<Verdict, Problem> {
-        let (desired, id) = (&change.desired, &tracked.id);
-        self.expect(&desired.object);
-        let mut live = if self.is_offline() { None } else { self.recall(tracked).await? };
-        if live.is_none() && tracked.memo.may_have_expired() && !self.is_offline() {
-            return Ok(Verdict::Replace {
-                fields: Vec::new(),
-                reason: "it has changed, and the last one has run and gone".to_owned(),
-            });
-        }
-        // Not an error, since Terraform makes this plan before a destroy too.
-        if live.as_ref().is_some_and(|live| tracked.is_supplanted(live)) && !options.adopt {
-            notes.warn(explain::supplanted(id));
-            return Ok(Verdict::Update);
-        }
-        if let Some(verdict) = foregone(change, tracked, live.as_deref(), options) {
-            return Ok(verdict);
-        }
-        let Some((handle, seen)) = self.handle_for_plan(id, desired, notes).await?.zip(live.take()) else {
-            return Ok(Verdict::Update);
-        };
-        let failed = |error: &ApiError, live: &Json| explain::failure(error, "update", id, &[&desired.object, live]);
-        let mut live = match seen["apiVersion"] == desired.object["apiVersion"] {
-            true => seen,
-            false => handle.get().await.map_err(|error| failed(&error, &seen))?.map_or(seen, Arc::new),
-        };
-        let mut write = Write::new(handle, desired, options.ignored(id), Mode::DryRun).await;
-        self.leave_out_freed(&mut write.object);
-        let outcome = write.update(&mut live, &tracked.memo, &Stamp::new(&tracked.owner)).await;
-        explain::pass_on_warnings(&write.handle, &[&desired.object, &live], notes);
-        warn_of_side_effects(&write, tracked, &live, notes);
-        let is_obstructed;
-        let (fields, refusal) = match outcome {
-            Err(ApiError::Refused(status))
-                if status.is_validation() && !status.is_clash() && !self.expects(&id.kind, Duration::ZERO).await =>
-            {
-                let refusal = explain::reasons(&status, &[&desired.object, &live]);
-                is_obstructed = write.is_refused_as_new_too(&status).await;
-                (culprits(&status, &[&change.edits, drifted].concat()), refusal)
+    async fn plan_staying(&'a self, objects: Vec<(Option<ObjectId>, Desired)>) -> Result<Vec<Change>, Problem> {
+        let tracked_by = |id: &Option<ObjectId>| id.as_ref().and_then(|id| self.inventory.get(id));
+        let unread = objects
+            .iter()
+            .filter(|(_, it)| it.is_confidential() && it.hold != Hold::Pinned)
+            .filter_map(|(id, _)| tracked_by(id));
+        let unread = unread.filter(|it| !self.engine.is_offline() && !self.engine.run.has_seen(&it.id));
+        self.engine.foresee_reads(unread.collect()).await?;
+
+        let has_key_holder = objects.iter().any(|(_, it)| !it.rules().expires(&it.object));
+        let is_going =
+            |it: &&Tracked| it.last.presence == Presence::Terminating && it.id.kind.rules().contains.is_some();
+        let going = &self.inventory.values().filter(is_going).collect_vec();
+        let compare = async |(id, desired): (Option<ObjectId>, Desired)| {
+            let (tracked, place) = (tracked_by(&id), desired.place.clone());
+            let change = match tracked.filter(|it| it.last.presence != Presence::Deleted) {
+                _ if self.errors.is_halted() => return None,
+                Some(it) => self.errors.check(
+                    &it.id,
+                    place.as_deref(),
+                    self.engine.compare(desired, it, self.inventory, self.terms.options).await,
+                )?,
+                None => Comparison::new(desired),
+            };
+            let going_container =
+                tracked.and_then(|it| going.iter().find(|outer| outer.contains(&it.id, it.last.plural.as_deref())));
+            let going_container = going_container.map(|it| &it.id);
+            let facts = Facts {
+                tracked,
+                change,
+                going_container,
+                has_key_holder,
+                update: None,
+                create: None,
+                terms: &self.terms,
+            };
+            // Every object is judged knowing which Namespaces and definitions are written.
+            if !staying::decide(&facts).is_ok_and(|it| it.step == Step::Keep) {
+                self.engine.run.expect(&facts.change.desired.object);
             }
-            Err(error) if !self.can_wait_for_apply(&error, desired).await => return Err(failed(&error, &live)),
-            _ => return Ok(Verdict::Update),
+            Some((id, facts))
         };
-        match write.probe_replacement(&live).await {
-            Err(error) if error.is(Status::is_denied) || !self.can_wait_for_apply(&error, desired).await => {
-                return Err(failed(&error, &live));
-            }
-            // The refusal may be down to supposing that unknown values stay as they are.
-            Err(_)
-                if !fields.iter().any(|path| change.edits.contains(path) && !is_unknown_at(&desired.object, path))
-                    || !refusal.contains("immutable") =>
-            {
-                return Ok(Verdict::Update);
-            }
-            _ if is_obstructed && has_unknown(&desired.object) => return Ok(Verdict::Update),
-            _ if is_obstructed => return Err(explain::obstructed(id, &refusal)),
-            _ => {}
-        }
-        let consent = Rule::patterns_for(&options.replace_on, id);
-        if !fields.iter().any(|path| consent.iter().any(|pattern| pattern.overlaps(path, &desired.object))) {
-            refuse_data_loss(
-                id,
-                Some(&live),
-                &fields,
-                &format!("cannot change {} in place ({refusal})", explain::list(&fields)),
-            )?;
-        }
-        Ok(Verdict::replace(fields, &format!("cannot change in place ({refusal})")))
+        let compared = concurrently(objects.into_iter().map(compare).collect_vec()).await;
+
+        let decide = async |(id, mut facts): (Option<ObjectId>, Facts<'a>)| {
+            let (subject, place) =
+                (id.clone().unwrap_or_else(|| facts.change.desired.id()), facts.change.desired.place.clone());
+            let decided = if self.errors.is_halted() { return None } else { self.settle(&mut facts).await };
+            let (Decision { step, forced_by, warnings }, lines) =
+                self.errors.check(&subject, place.as_deref(), decided)?;
+            warnings.into_iter().for_each(|warning| self.warnings.add(&subject, None, warning));
+            Some(Change { id, step, lines, forced_by, comparison: Some(facts.change), creation: facts.create })
+        };
+        Ok(concurrently(compared.into_iter().flatten().map(decide).collect_vec()).await.into_iter().flatten().collect())
     }
 
-    /// None if the object cannot be tried yet.
-    async fn handle_for_plan(
-        &self,
-        id: &ObjectId,
-        desired: &Desired,
-        notes: &dyn Notes,
-    ) -> Result<Option<Handle<'_>>, Problem> {
-        let api_version = text(&desired.object["apiVersion"]);
-        let parts = [api_version, &id.kind.name, &id.name, id.namespace.as_deref().unwrap_or("-")];
-        if self.is_offline() || parts.iter().any(|part| part.is_empty() || *part == UNKNOWN) {
-            return Ok(None);
-        }
-        let cluster = self.cluster()?;
-        match cluster
-            .lookup(&id.kind, Some(api_version))
-            .await
-            .map_err(|error| explain::failure(&error, "look up", id, &[]))?
-        {
-            Lookup::Served(endpoint) => Ok(Some(cluster.handle(endpoint, id.clone()))),
-            Lookup::Elsewhere(_) if self.expects(&id.kind, DEFINITION_GRACE).await => Ok(None),
-            Lookup::Elsewhere(endpoint) => Err(explain::not_served(id, api_version, Some(&endpoint.api_version))),
-            Lookup::Missing if id.kind.is_custom() => {
-                if !self.expects(&id.kind, Duration::ZERO).await {
-                    let detail = format!(
-                        "The cluster has no {} yet, so {id} is not checked. Its CustomResourceDefinition must arrive in this apply.",
-                        id.kind
-                    );
-                    notes.warn(Problem::new("Kind is not served yet", detail));
+    /// Answers the decision's questions until it is made. Also returns the lines that describe it.
+    async fn settle(&self, facts: &mut Facts<'_>) -> Result<(Decision, Option<Vec<String>>), Problem> {
+        let (engine, options) = (self.engine, self.terms.options);
+        let tracked = facts.tracked.filter(|it| it.last.presence != Presence::Deleted);
+        let decision = loop {
+            let question = match staying::decide(facts) {
+                Ok(decision) => break decision,
+                Err(Undecided::Refused(problem)) => return Err(problem),
+                Err(Undecided::Needs(question)) => question,
+            };
+            if let Some(tracked) = tracked.filter(|_| matches!(facts.change.live, Live::NotRead)) {
+                facts.change.live = engine.live(tracked).await?;
+            }
+            let live = if let Live::Present(live) = &facts.change.live { Some(live.clone()) } else { None };
+            let trial = Trial { engine, desired: &facts.change.desired, options, notes: self.notes };
+            match (question, tracked) {
+                (Question::Update, Some(tracked)) => facts.update = Some(trial.update(tracked, live).await?),
+                (Question::Create, _) => {
+                    let is_renamed = tracked.is_some_and(|it| it.id != facts.change.desired.id());
+                    if let Some(tracked) = tracked.filter(|_| is_renamed) {
+                        self.note_delete(tracked).await?;
+                    }
+                    let token =
+                        self.inventory.values().next().and_then(|it| it.owner.as_deref()).filter(|_| !is_renamed);
+                    facts.create = Some(trial.create(live, is_renamed || self.terms.is_replacing, token).await?);
                 }
-                Ok(None)
+                _ => {}
             }
-            Lookup::Missing => Err(explain::not_served(id, api_version, None)),
+        };
+        let Some(tracked) = tracked.filter(|_| decision.step.writes()) else { return Ok((decision, Some(Vec::new()))) };
+        if matches!(decision.step, Step::Replace(_)) {
+            self.free_allocations(tracked).await?;
         }
-    }
-
-    /// Whether a failed dry run says nothing about how the apply will go.
-    async fn can_wait_for_apply(&self, error: &ApiError, desired: &Desired) -> bool {
-        let Some(status) = error.status() else { return error.is_unserved() && Kind::of(&desired.object).is_custom() };
-        let is_untried = status.is_denied() || status.is_dry_run_unsupported() || status.is_stale_manager_version();
-        let is_early = status.is_missing_prerequisite() || status.is_webhook_down();
-        let is_guesswork =
-            has_unknown(&desired.object) && !status.is_unknown_field() && !blames_known_value(status, &desired.object);
-        is_untried
-            || is_early
-            || is_guesswork
-            || status.is_about_content() && self.expects(&Kind::of(&desired.object), DEFINITION_GRACE).await
-    }
-}
-
-/// A plan for a create may be one for a replacement, so a name that is taken is no error yet. It sets `live`.
-async fn try_create(write: &mut Write<'_>, live: &mut Option<Arc<Json>>) -> Result<(), ApiError> {
-    loop {
-        let mut body = write.object.clone();
-        carry::unknowns(&mut body, &Json::Null, &FieldSet::default());
-        match write.handle.apply(&body, Mode::DryRun).await {
-            Ok((_, true)) => return Ok(()),
-            Err(error) if write.conform_after(&error).await => {}
-            Err(error) if !error.is(|status| matches!(status.code, 400 | 403 | 422) && !status.is_denied()) => {
-                return Err(error);
-            }
-            outcome => {
-                *live = write.handle.get().await?.map(Arc::new);
-                return outcome.map(drop);
+        let change = &facts.change;
+        // A second plan must say the same, and old values come from the object.
+        if let Live::Present(live) = &change.live
+            && options.shows_values
+            && !engine.run.has_refreshed_any()
+        {
+            let mut now = tracked.clone();
+            engine.find_drift(&mut now, live.clone(), options, &[]).await?;
+            if !now.last.drifted().eq(tracked.last.drifted()) {
+                return Err(explain::changed_since_plan(&tracked.id));
             }
         }
+        let is_open = has_unknown(&change.desired.object) || options.is_ignore_open;
+        let is_open = is_open
+            || tracked.last.presence == Presence::Unverified
+                && (decision.step == Step::Check || change.difference.is_none());
+        let shows_values = options.shows_values && tracked.last.presence == Presence::Present;
+        Ok((decision, (!is_open).then(|| describe::lines(change, tracked, shows_values))))
     }
-}
 
-/// Some cause is about a scalar with nothing unknown beside it.
-fn blames_known_value(status: &Status, object: &Json) -> bool {
-    status
-        .details
-        .causes
-        .iter()
-        .filter(|cause| matches!(cause.reason.as_str(), "FieldValueInvalid" | "FieldValueNotSupported"))
-        .any(|cause| {
-            let path = Path::parse(&cause.field).unwrap_or_default();
-            path.get(object).is_some_and(|value| !value.is_object() && !value.is_array())
-                && !is_unknown_at(object, &path.parent())
-        })
-}
-
-fn warn_of_side_effects(write: &Write, tracked: &Tracked, live: &Json, notes: &dyn Notes) {
-    let id = &tracked.id;
-    if !write.cleared.is_empty() {
-        let detail = format!(
-            "{id}: the update removes {}, which someone else set and which is not valid beside the configuration.",
-            explain::list(&write.cleared)
-        );
-        notes.warn(Problem::new("Update clears a field in its way", detail).apart_for(id));
-    }
-    if !tracked.memo.is_claimed() && !write.removed.is_empty() {
-        let detail = format!(
-            "{id} has {}, which the configuration lacks, so the update removes it. To keep it, add it or list it in ignore_fields.",
-            explain::list(&write.removed)
-        );
-        notes.warn(Problem::new("Taking over removes fields", detail).apart_for(id));
-    }
-    let weakening = defaults::weakening(live, &write.object);
-    if !tracked.memo.is_claimed() && !weakening.is_empty() {
-        let detail = format!(
-            "{id} keeps these values, which hashicorp/kubernetes sent unasked and which weaken security: {}. Changing them restarts the pods. \
-             To clear one, set it in the configuration to the value that you want; once applied, deleting that line removes the field.",
-            explain::list(&weakening),
-        );
-        notes.warn(Problem::new("The old provider's defaults stay on the object", detail));
+    /// Refuses to delete a Namespace or a definition that holds an object that stays or is released.
+    async fn check_containers(&self, changes: &[Change], held: &BTreeSet<ObjectId>) -> Result<(), Problem> {
+        let steps: BTreeMap<_, _> = changes.iter().filter_map(|change| Some((change.id.as_ref()?, change))).collect();
+        let stays = |change: &&&Change| !matches!(change.step, Step::Delete(_) | Step::Forget);
+        let staying = steps.values().filter(stays).filter_map(|change| change.id.as_ref()).chain(held).collect_vec();
+        for container in self
+            .inventory
+            .values()
+            .filter(|it| it.id.kind.rules().contains.is_some() && it.last.presence != Presence::Terminating)
+        {
+            let goes = |it: &&&Change| matches!(it.step, Step::Delete(_) | Step::Replace(_)) && it.lines.is_some();
+            let Some(change) = steps.get(&container.id).filter(goes) else { continue };
+            let defined = self.engine.live(container).await?.present().and_then(definitions::defined_by);
+            let plural = |id: &ObjectId| self.inventory.get(id).and_then(|it| it.last.plural.as_deref());
+            let is_inside = |id: &&&ObjectId| container.contains(id, plural(id)) || defined.as_ref() == Some(&id.kind);
+            // After a failed or replaced first apply, a delete has already decided which containers go.
+            let is_decided = matches!(container.last.presence, Presence::HandedOver(crate::object::Handover::Replace));
+            if let Some(inside) = staying.iter().find(is_inside).filter(|_| !is_decided) {
+                self.errors.add(&container.id, None, leaving::collateral(&container.id, &change.step, inside));
+            }
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! Carries live values into what is sent, wherever an update is to leave them as they are.
 
-use super::compare::{covers, pair};
-use super::defaults::{UNORDERED, strip_neutral};
+use super::compare::pair;
 use super::pattern::Selector;
 use super::placeholder::{KEPT, UNKNOWN, has_unknown};
 use super::{FieldSet, Fields, Json, Path, Pattern, Step, items, members};
@@ -97,39 +96,12 @@ pub fn unknowns(wanted: &mut Json, live: &Json, shape: &FieldSet) {
     }
 }
 
-/// Keeps an atomic value that another tool wrote, if it means the same as ours. Rewriting it would restart pods.
-pub fn equivalents(wanted: &mut Json, live: &Json, shape: &FieldSet, name: &str) {
-    match wanted {
-        Json::Object(_) | Json::Array(_) if shape.is_leaf() => {
-            let (mut ours, mut theirs) = (wanted.clone(), live.clone());
-            sort_unordered(&mut ours, name);
-            sort_unordered(&mut theirs, name);
-            let path = Path::of(&[name]);
-            let has_ours = covers(&theirs, &ours, &path);
-            strip_neutral(&mut theirs, name);
-            if has_ours && covers(&ours, &theirs, &path) && !live.is_null() {
-                wanted.clone_from(live);
-            }
+/// Copies what identifies `live`.
+pub fn identity(wanted: &mut Json, live: &Json) {
+    for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
+        if let Some(value) = Path::of(keys).get(live) {
+            Path::of(keys).set(wanted, value.clone());
         }
-        Json::Object(fields) => {
-            fields.iter_mut().for_each(|(name, value)| equivalents(value, &live[name], shape.field(name), name))
-        }
-        Json::Array(listed) => {
-            let places = pair(listed, items(live), shape.keys());
-            for (item, at) in listed.iter_mut().zip(places).filter_map(|(item, at)| Some((item, at?))) {
-                equivalents(item, &live[at], shape.item(&live[at]), name);
-            }
-        }
-        _ => {}
-    }
-}
-
-fn sort_unordered(value: &mut Json, name: &str) {
-    match value {
-        Json::Array(listed) if UNORDERED.contains(&name) => listed.sort_by_cached_key(Json::to_string),
-        Json::Array(listed) => listed.iter_mut().for_each(|item| sort_unordered(item, "")),
-        Json::Object(fields) => fields.iter_mut().for_each(|(name, value)| sort_unordered(value, name)),
-        _ => {}
     }
 }
 

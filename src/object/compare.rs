@@ -6,8 +6,20 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::defaults::FREE_FORM;
 use super::{Json, Path, items, members};
+
+/// Maps whose keys are the user's, and so never name a default.
+pub const FREE_FORM: [&str; 9] = [
+    "labels",
+    "annotations",
+    "data",
+    "binaryData",
+    "matchLabels",
+    "nodeSelector",
+    "parameters",
+    "volumeAttributes",
+    "schema",
+];
 
 pub fn scalar_text(value: &Json) -> Option<Cow<'_, str>> {
     match value {
@@ -38,7 +50,7 @@ fn covers_in(whole: &Json, part: &Json, parent: &str, name: &str) -> bool {
     }
 }
 
-fn holds_quantity(parent: &str, name: &str) -> bool {
+pub fn holds_quantity(parent: &str, name: &str) -> bool {
     matches!(name, "sizeLimit" | "divisor")
         || matches!(
             parent,

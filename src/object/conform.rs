@@ -1,18 +1,34 @@
-//! Fits an object to the API's OpenAPI schema: types that HCL blurs, and nulls that mean "not set".
+//! Fits an object to the API's OpenAPI schema: types that HCL blurs, nulls that mean "not set", and repeated items.
 
-use super::canonical::Syntax;
 use super::compare::scalar_text;
-use super::{Json, items, members, text, yaml};
+use super::pattern::Selector;
+use super::{Json, Pattern, Step, Syntax, items, members, text, yaml};
 
-/// `document` is the OpenAPI v3 document of the object's group and version. Returns whether it describes the kind.
+/// Fits `object` to `document`, the OpenAPI v3 document of its group and version. Returns whether that describes it.
 pub fn conform(object: &mut Json, document: &Json, syntax: Syntax) -> bool {
-    let schemas = &document["components"]["schemas"];
-    let version = text(&object["apiVersion"]).rsplit('/').next().unwrap_or_default();
-    let group = super::Kind::of(object).group;
-    let describes = |it: &Json| it["kind"] == object["kind"] && it["version"] == version && it["group"] == group;
-    let found =
-        members(schemas).find(|(_, schema)| items(&schema["x-kubernetes-group-version-kind"]).iter().any(describes));
-    found.is_some_and(|(_, schema)| Conformer { schemas, syntax }.fit(object, schema))
+    let conformer = Conformer { schemas: &document["components"]["schemas"], syntax };
+    conformer.root(object).is_some_and(|schema| conformer.fit(object, schema))
+}
+
+/// Whether an object of the same kind as `object` can have a place that `pattern` stands for. True if in doubt.
+pub fn can_have(object: &Json, document: &Json, pattern: &Pattern) -> bool {
+    let conformer = Conformer { schemas: &document["components"]["schemas"], syntax: Syntax::Yaml };
+    let Some(mut schema) = conformer.root(object) else { return true };
+    for selector in &pattern.0 {
+        schema = conformer.resolve(schema);
+        schema = match (selector, schema.get("properties"), schema.get("items")) {
+            _ if schema["x-kubernetes-preserve-unknown-fields"] == true => return true,
+            (Selector::Exact(Step::Key(name)), Some(fields), _) => match fields.get(name) {
+                Some(field) => field,
+                None => return false,
+            },
+            (Selector::Exact(Step::Key(_)), _, Some(_)) => return false,
+            (_, _, Some(item)) => item,
+            _ if schema["additionalProperties"].is_object() => &schema["additionalProperties"],
+            _ => return schema["type"].as_str().is_none_or(|it| it == "object"),
+        };
+    }
+    true
 }
 
 struct Conformer<'a> {
@@ -21,6 +37,14 @@ struct Conformer<'a> {
 }
 
 impl<'a> Conformer<'a> {
+    fn root(&self, object: &Json) -> Option<&'a Json> {
+        let version = text(&object["apiVersion"]).rsplit('/').next().unwrap_or_default();
+        let group = super::Kind::of(object).group;
+        let describes = |it: &Json| it["kind"] == object["kind"] && it["version"] == version && it["group"] == group;
+        let mut schemas = members(self.schemas).map(|(_, schema)| schema);
+        schemas.find(|schema| items(&schema["x-kubernetes-group-version-kind"]).iter().any(describes))
+    }
+
     fn resolve(&self, schema: &'a Json) -> &'a Json {
         let reference = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str());
         reference.and_then(|it| it.rsplit('/').next()).map_or(schema, |name| &self.schemas[name])
@@ -37,7 +61,16 @@ impl<'a> Conformer<'a> {
                     self.fit(value, schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]))
                 });
             }
-            Json::Array(listed) => listed.retain_mut(|item| self.fit(item, &schema["items"])),
+            Json::Array(listed) => {
+                listed.retain_mut(|item| self.fit(item, &schema["items"]));
+                // Server-side apply refuses a repeat where items have keys, though kubectl and the API take one.
+                if matches!(text(&schema["x-kubernetes-list-type"]), "map" | "set")
+                    || schema["x-kubernetes-patch-strategy"] == "merge"
+                {
+                    let mut seen = std::collections::HashSet::new();
+                    listed.retain(|item| seen.insert(item.to_string()));
+                }
+            }
             _ if self.syntax == Syntax::Hcl => {
                 if let Some(converted) = convert(value, schema) {
                     *value = converted;

@@ -25,6 +25,11 @@ impl FieldSet {
         Self::union(items(&object["metadata"]["managedFields"]).iter().map(|entry| &entry["fieldsV1"]).collect())
     }
 
+    /// The fields that we have applied.
+    pub fn ours(object: &Json) -> Self {
+        Self::union(our_entries(object).collect())
+    }
+
     fn union(trees: Vec<&Json>) -> Self {
         let owned = !trees.is_empty();
         let mut fields: HashMap<&str, Vec<&Json>> = HashMap::new();
@@ -86,9 +91,42 @@ impl FieldSet {
         set
     }
 
+    /// The part of `value` that this set covers. `shape` is the union of all sets, which tells what is atomic.
+    pub fn project(&self, value: &Json, shape: &FieldSet) -> Json {
+        match value {
+            Json::Object(_) if !shape.is_leaf() => {
+                let owned = members(value).filter(|(name, _)| self.field(name).owned);
+                Json::Object(
+                    owned
+                        .map(|(name, member)| (name.clone(), self.field(name).project(member, shape.field(name))))
+                        .collect(),
+                )
+            }
+            Json::Array(listed) if !shape.is_leaf() => listed
+                .iter()
+                .filter(|item| self.item(item).owned)
+                .map(|item| self.item(item).project(item, shape.item(item)))
+                .collect(),
+            _ => value.clone(),
+        }
+    }
+
     fn size(&self) -> usize {
         1 + self.fields.values().chain(self.items.values()).map(Self::size).sum::<usize>()
     }
+}
+
+fn our_entries(object: &Json) -> impl Iterator<Item = &Json> {
+    let entries = items(&object["metadata"]["managedFields"]).iter();
+    entries.filter(|entry| entry["manager"] == MANAGER && entry["operation"] == "Apply").map(|entry| &entry["fieldsV1"])
+}
+
+/// Counts the fields that we have applied. Others can lower the count, but only an apply of ours raises it.
+pub fn count_our_fields(object: &Json) -> usize {
+    fn count(tree: &Json) -> usize {
+        members(tree).filter(|(name, _)| *name != ".").map(|(_, child)| 1 + count(child)).sum()
+    }
+    our_entries(object).map(count).sum()
 }
 
 pub struct Manager {
@@ -101,7 +139,18 @@ pub struct Manager {
 
 impl Manager {
     pub fn is_us(&self) -> bool {
-        self.name == MANAGER && self.applies
+        self.has_our_name() && self.applies
+    }
+
+    /// Whether it is us, by an apply or by an edit.
+    pub fn has_our_name(&self) -> bool {
+        self.name == MANAGER
+    }
+
+    /// Whether it is a person at a command line, a terminal UI or a dashboard, rather than a controller.
+    pub fn is_by_hand(&self) -> bool {
+        ["kubectl", "k9s", "dashboard", "headlamp", "curl", "Mozilla"].iter().any(|tool| self.name.starts_with(tool))
+            || self.name == "oc"
     }
 
     /// A tool that people use to put their configuration into a cluster, and that we take over from.

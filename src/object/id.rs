@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{Json, meta, text};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Kind {
     /// Empty for the core group.
     pub group: String,
@@ -19,10 +19,6 @@ impl Kind {
 
     pub fn of(object: &Json) -> Self {
         Self::new(text(&object["apiVersion"]), text(&object["kind"]))
-    }
-
-    pub fn parts(&self) -> (&str, &str) {
-        (&self.group, &self.name)
     }
 
     fn parse(text: &str) -> Self {
@@ -72,6 +68,18 @@ impl FromStr for ObjectId {
     }
 }
 
+impl serde::Serialize for ObjectId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ObjectId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
 /// Whether `text` can be one segment of a request's path. The API server has the same rule for every name.
 pub fn is_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..") && !text.contains(['/', '%'])
@@ -82,7 +90,7 @@ pub fn is_api_version(text: &str) -> bool {
 }
 
 /// A kind, or an object of it. A group or namespace that is left out matches any.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Target {
     kind: Kind,
     namespace: Option<String>,

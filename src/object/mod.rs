@@ -1,39 +1,42 @@
-//! Pure functions on Kubernetes objects. Nothing here talks to a cluster or knows of Terraform.
+//! Pure functions on objects of any kind. Nothing here talks to a cluster or knows of Terraform.
 
-pub mod allocations;
-pub mod canonical;
 pub mod carry;
 pub mod compare;
 pub mod conform;
-pub mod defaults;
-pub mod derivations;
-pub mod extract;
+mod digest;
 mod fieldset;
 mod id;
-pub mod kinds;
 pub mod merge;
-pub mod outline;
+mod owner;
 mod path;
 mod pattern;
 pub mod placeholder;
-pub mod pod;
 mod problem;
-pub mod readiness;
 pub mod record;
 pub mod redact;
 pub mod removal;
-mod stamp;
+pub mod respelling;
 pub mod yaml;
 
-pub use fieldset::{FieldSet, MANAGER, Manager, Managers};
-pub use id::{Kind, ObjectId, Reference, Target, is_segment};
+pub use digest::{Digest, Key, random_token};
+pub use fieldset::{FieldSet, MANAGER, Manager, Managers, count_our_fields};
+pub use id::{Kind, ObjectId, Reference, Target, is_api_version, is_segment};
+pub use owner::{HANDOVER, Handover, LAST_APPLIED, OWNER, Owner, annotation_path};
 pub use path::{Path, Step};
 pub use pattern::{Pattern, Rule};
 pub use problem::Problem;
 pub use serde_json::Value as Json;
-pub use stamp::{Digest, HANDOVER, Key, LAST_APPLIED, OWNER, Stamp, annotation_path, random_token};
 
 pub type Fields = serde_json::Map<String, Json>;
+
+/// The language that an object was written in.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Syntax {
+    /// Types are as written.
+    Yaml,
+    /// Numbers, booleans and strings convert to the type that the API declares.
+    Hcl,
+}
 
 /// The items of a list; none for anything else.
 pub fn items(value: &Json) -> &[Json] {

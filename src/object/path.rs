@@ -2,16 +2,19 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Fields, Json};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
 pub enum Step {
     Key(String),
     Index(usize),
 }
 
-/// Names list items by position, never by their keys: those are values, and may be sensitive.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// Steps from the root of an object. List items go by position.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Path(pub Vec<Step>);
 
 impl Step {
@@ -117,22 +120,36 @@ impl Path {
 
     /// As it would be written in `ignore_fields` or `replace_on_changes`, for any list item.
     pub fn generalised(&self) -> String {
-        fmt::from_fn(|f| self.write(f, |_| "*".to_owned())).to_string()
+        fmt::from_fn(|f| self.write(f, |_, _| "*".to_owned())).to_string()
     }
 
-    fn write(&self, f: &mut fmt::Formatter, index: impl Fn(usize) -> String) -> fmt::Result {
+    /// As people would point to it in `object`: with `[name=web]` for a list item that has a name.
+    pub fn named(&self, object: &Json) -> String {
+        let item = |depth: usize, position: usize| {
+            let name = Self(self.0[..=depth].to_vec()).get(object).and_then(|item| item["name"].as_str());
+            name.filter(|name| !name.contains(char::is_control))
+                .map_or_else(|| position.to_string(), |name| format!("name={name}"))
+        };
+        fmt::from_fn(|f| self.write(f, item)).to_string()
+    }
+
+    pub fn is_in_metadata(&self) -> bool {
+        matches!(self.0.first(), Some(Step::Key(key)) if key == "metadata")
+    }
+
+    fn write(&self, f: &mut fmt::Formatter, index: impl Fn(usize, usize) -> String) -> fmt::Result {
         let is_plain =
             |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         self.0.iter().enumerate().try_for_each(|(at, step)| match step {
             Step::Key(key) if is_plain(key) => write!(f, "{}{key}", if at == 0 { "" } else { "." }),
             Step::Key(key) => write!(f, "[{}]", Json::from(key.as_str())),
-            Step::Index(position) => write!(f, "[{}]", index(*position)),
+            Step::Index(position) => write!(f, "[{}]", index(at, *position)),
         })
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.write(f, |index| index.to_string())
+        self.write(f, |_, index| index.to_string())
     }
 }

@@ -46,6 +46,11 @@ impl Selector {
 }
 
 impl Pattern {
+    /// Reads paths that stand in our own tables.
+    pub fn all(written: &[&str]) -> Vec<Self> {
+        written.iter().filter_map(|text| text.parse().ok()).collect()
+    }
+
     pub fn find(&self, object: &Json) -> Vec<Path> {
         let mut found = vec![(Path::default(), object)];
         for selector in &self.0 {
@@ -181,7 +186,7 @@ fn bracketed(text: &str) -> Result<(Selector, &str), &'static str> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     pub target: Option<Target>,
-    pattern: Pattern,
+    pub pattern: Pattern,
 }
 
 impl Rule {

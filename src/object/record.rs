@@ -37,6 +37,9 @@ pub struct Item {
     pub index: usize,
     pub key: Digests,
     pub record: Record,
+    /// Admission took it out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_dropped: bool,
 }
 
 impl Digests {
@@ -78,15 +81,27 @@ pub enum Finding {
 pub struct Places {
     pub configured: Path,
     pub live: Path,
+    /// Those of the value there, if it is recorded as a whole.
+    digests: Option<Digests>,
 }
 
 impl Places {
     fn key(&self, name: &str) -> Self {
-        Self { configured: self.configured.key(name), live: self.live.key(name) }
+        Self { configured: self.configured.key(name), live: self.live.key(name), digests: None }
     }
 
     fn item(&self, configured: usize, live: usize) -> Self {
-        Self { configured: self.configured.index(configured), live: self.live.index(live) }
+        Self { configured: self.configured.index(configured), live: self.live.index(live), digests: None }
+    }
+
+    /// Whether the server stored `value` here.
+    pub fn was_stored(&self, key: &Key, value: &Json) -> bool {
+        self.digests.is_some_and(|it| it.stored() == key.digest(&label(&self.configured), value))
+    }
+
+    /// Whether `value` was configured here.
+    pub fn was_sent(&self, key: &Key, value: &Json) -> bool {
+        self.digests.is_some_and(|it| it.sent() == key.digest(&label(&self.configured), value))
     }
 }
 
@@ -119,17 +134,23 @@ impl Record {
 
     /// Reports how each configured field fares in `live`.
     pub fn inspect(&self, live: &Json, shape: &FieldSet, key: &Key, report: &mut impl FnMut(&Places, Finding)) {
-        self.inspect_at(&Places::default(), live, shape, key, report);
+        self.inspect_at(Places::default(), live, shape, key, report);
     }
 
     fn inspect_at(
         &self,
-        at: &Places,
+        mut at: Places,
         live: &Json,
         shape: &FieldSet,
         key: &Key,
         report: &mut impl FnMut(&Places, Finding),
     ) {
+        at.digests = match self {
+            Self::Value(digests) => Some(*digests),
+            Self::Empty(_) => Some(Digests::Verbatim(key.digest(&label(&at.configured), &Fields::new()))),
+            _ => None,
+        };
+        let at = &at;
         match self {
             Self::Value(digests) if digests.stored() == key.digest(&label(&at.configured), &unmasked(live)) => {
                 report(at, Finding::Intact)
@@ -146,16 +167,16 @@ impl Record {
             Self::Empty(_) => {}
             Self::Fields(fields) => {
                 fields.iter().for_each(|(name, field)| {
-                    field.inspect_at(&at.key(name), &live[name], shape.field(name), key, report)
+                    field.inspect_at(at.key(name), &live[name], shape.field(name), key, report)
                 });
             }
             Self::Items(keys, ours) => {
                 let found = positions(key, &at.configured, keys, live);
                 let mut order = Vec::new();
-                for item in ours {
+                for item in ours.iter().filter(|item| !item.is_dropped) {
                     match found.get(&item.key.stored()) {
                         Some(&index) => item.record.inspect_at(
-                            &at.item(item.index, index),
+                            at.item(item.index, index),
                             &live[index],
                             shape.item(&live[index]),
                             key,
@@ -168,6 +189,68 @@ impl Record {
                 if !keys.is_empty() && !order.is_sorted() {
                     report(at, Finding::Reordered);
                 }
+            }
+        }
+    }
+
+    /// Whether `live`, a list item at `path`, is this one under another key. An item that is only a key is any.
+    pub fn is_renamed_to(&self, live: &Json, path: &Path, keys: &[String], key: &Key) -> bool {
+        let at = Places { configured: path.clone(), ..Places::default() };
+        let mut is_same = true;
+        self.inspect_at(at, live, &FieldSet::default(), key, &mut |at, finding| {
+            is_same &= finding == Finding::Intact || keys.iter().any(|name| at.live == Path::of(&[name]));
+        });
+        is_same
+    }
+
+    /// The items of `wanted` that admission took out last time.
+    pub fn dropped_items(&self, path: &Path, wanted: &Json, key: &Key) -> Vec<Path> {
+        match self {
+            Self::Fields(fields) => fields
+                .iter()
+                .flat_map(|(name, field)| field.dropped_items(&path.key(name), &wanted[name], key))
+                .collect(),
+            Self::Items(keys, ours) => {
+                let found = positions(key, path, keys, wanted);
+                let present = ours.iter().filter_map(|item| Some((item, *found.get(&item.key.sent())?)));
+                let dropped = |(item, at): (&Item, usize)| match item.is_dropped {
+                    true => vec![path.index(at)],
+                    false => item.record.dropped_items(&path.index(at), &wanted[at], key),
+                };
+                present.flat_map(dropped).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Rebuilds the recorded configuration from `live`, taking from `wanted` only what is no longer there as stored.
+    ///
+    /// Without the key, whatever is there counts as intact.
+    pub fn restore(&self, path: &Path, live: &Json, wanted: &Json, key: Option<&Key>) -> Option<Json> {
+        let present = |value: &Json| (!value.is_null()).then(|| value.clone());
+        match (self, key) {
+            (Self::Value(digests), Some(key)) => {
+                let digest = |value| key.digest(&label(path), &unmasked(value));
+                let keeps_live = digest(live) == digests.stored() && digest(wanted) != digests.sent();
+                if keeps_live { present(live) } else { present(wanted).or_else(|| present(live)) }
+            }
+            (Self::Value(_) | Self::Items(..), None) => present(live).or_else(|| present(wanted)),
+            (Self::Empty(_), _) => Some(Fields::new().into()),
+            (Self::Fields(fields), _) => {
+                let field = |(name, field): (&String, &Self)| {
+                    Some((name.clone(), field.restore(&path.key(name), &live[name], &wanted[name], key)?))
+                };
+                Some(Json::Object(fields.iter().filter_map(field).collect()))
+            }
+            (Self::Items(keys, ours), Some(key)) => {
+                let [stored, given] = [live, wanted].map(|list| positions(key, path, keys, list));
+                let item = |item: &Item| {
+                    let live = stored.get(&item.key.stored()).map(|at| &live[at]);
+                    let wanted = given.get(&item.key.sent()).map(|at| &wanted[at]);
+                    let [live, wanted] = [live.or(wanted)?, wanted.or(live)?];
+                    Some((item.index, item.record.restore(&path.index(item.index), live, wanted, Some(key))?))
+                };
+                Some(ours.iter().filter_map(item).collect::<BTreeMap<_, _>>().into_values().collect())
             }
         }
     }
@@ -245,8 +328,10 @@ impl Recorder<'_> {
             }
             (Json::Object(_), _) if !shape.is_leaf() => self.fields(sent, stored, shape, path),
             (Json::Array(listed), Some(keys)) => self.items(listed, items(stored), keys, shape, path),
-            // An empty list with keys claims nothing.
-            (Json::Array(listed), None) if listed.is_empty() && !shape.is_owned() => return None,
+            // An empty list with keys claims nothing, but a custom resource keeps it until it is removed.
+            (Json::Array(listed), None) if listed.is_empty() && !shape.is_owned() => {
+                return stored.is_array().then(|| Record::Items(Vec::new(), Vec::new()));
+            }
             _ => {
                 let stored = if self.basis == Basis::Applied || covers(stored, sent, path) { stored } else { sent };
                 Record::Value(Digests::new(self.key, &label(path), &unmasked(sent), &unmasked(stored)))
@@ -260,13 +345,14 @@ impl Recorder<'_> {
             let twin = match place {
                 _ if item.is_null() => continue,
                 Some(place) => &stored[place],
-                None if self.basis == Basis::Assumed => item,
-                // Admission took it out.
-                None => continue,
+                None => item,
             };
             let key = Digests::new(self.key, &label(path), &item_key(item, keys), &item_key(twin, keys));
             let record = self.node(item, twin, shape.item(twin), &path.index(index)).unwrap_or(Record::Empty(false));
-            ours.insert((place, index), Item { index, key, record });
+            ours.insert(
+                (place, index),
+                Item { index, key, record, is_dropped: place.is_none() && self.basis == Basis::Applied },
+            );
         }
         Record::Items(keys.to_vec(), ours.into_values().collect())
     }

@@ -1,12 +1,9 @@
 //! Takes values out of what the server says. Terraform's sensitive marks never reach us, so any value may be one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
-use super::kinds::SECRET;
-use super::{Json, Kind, items, members, meta, text};
+use super::compare::holds_quantity;
+use super::{Json, Path, Step, items, members};
 
 const HIDDEN: &str = "(hidden)";
 const MAX_CHARS: usize = 1500;
@@ -17,66 +14,105 @@ const MIN_EMBEDDED: usize = 8;
 /// After these the server quotes a value, which may be a whole template or a whole stored object.
 const VALUE_LEADS: [&str; 4] = ["Invalid value: ", "Unsupported value: ", "Duplicate value: ", "Not found: "];
 
-/// A Secret's values, encoded and plain.
-pub fn secret_values(secret: &Json) -> Vec<String> {
-    let spellings = |encoded: &str| {
-        [Some(encoded.to_owned()), STANDARD.decode(encoded).ok().map(|it| String::from_utf8_lossy(&it).into_owned())]
-    };
-    members(&secret["data"]).flat_map(|(_, value)| spellings(text(value))).flatten().collect()
+/// Who wrote a message.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    /// The API server's validation, which puts quotes around a short value.
+    Server,
+    Anyone,
 }
 
-/// Rids `message` of the values of `objects`, apart from their identity.
-pub fn redact(message: &str, objects: &[&Json]) -> String {
-    let mut values = BTreeSet::new();
-    let mut secrets = BTreeSet::new();
+/// Whether the value at `path` is a name, an image, a quantity, a list's key or one of the API's own words.
+///
+/// None of these is secret, and no message can be understood without them.
+pub fn is_public(path: &Path) -> bool {
+    const FIELDS: [&str; 20] = [
+        "apiVersion",
+        "apiGroup",
+        "kind",
+        "name",
+        "namespace",
+        "image",
+        "mountPath",
+        "devicePath",
+        "ip",
+        "protocol",
+        "type",
+        "operator",
+        "effect",
+        "scheme",
+        "topologyKey",
+        "whenUnsatisfiable",
+        "fieldPath",
+        "accessModes",
+        "policyTypes",
+        "serviceAccount",
+    ];
+    let mut keys =
+        path.0.iter().rev().filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+    let (name, parent) = (keys.next().unwrap_or_default(), keys.next().unwrap_or_default());
+    let is_word = FIELDS.contains(&name) || name.ends_with("Name") && name != "userName" || name.ends_with("Policy");
+    let is_free_form = matches!(parent, "data" | "stringData" | "binaryData" | "annotations" | "labels" | "parameters");
+    !is_free_form && (is_word || holds_quantity(parent, name))
+}
+
+/// Replaces in `message` each of `secrets`, and each value of `objects` that is not public, by where it stands.
+pub fn redact(message: &str, author: Author, objects: &[&Json], secrets: &[String]) -> String {
+    let (mut values, mut public) = (BTreeMap::new(), BTreeSet::new());
     for object in objects {
-        collect(object, &mut values);
-        if Kind::of(object).is(SECRET) {
-            secrets.extend(secret_values(object));
-        }
+        visit_strings(object, &mut Path::default(), &mut |path, text| match is_public(path) {
+            true => drop(public.insert(text)),
+            false => drop(values.entry(text).or_insert_with(|| format!("(hidden: {})", path.named(object)))),
+        });
     }
-    let identity = |object: &&Json| {
-        [text(&object["apiVersion"]), text(&object["kind"]), meta(object, "name"), meta(object, "namespace")]
-            .map(str::to_owned)
-    };
-    let public: BTreeSet<String> = objects.iter().flat_map(identity).collect();
-    values.retain(|value| !public.contains(*value));
-    values.extend(secrets.iter().map(String::as_str));
+    values.retain(|value, _| !public.contains(value));
+    for secret in secrets.iter().filter(|secret| !secret.is_empty()) {
+        values.entry(secret).or_insert_with(|| HIDDEN.to_owned());
+    }
 
-    let mut message = without_quoted_values(message);
-    let lines = values.iter().flat_map(|value| value.lines().map(str::trim).filter(|line| line.len() >= MIN_EMBEDDED));
-    let mut needles: Vec<&str> =
-        values.iter().copied().filter(|it| it.len() >= MIN_BARE || secrets.contains(*it)).chain(lines).collect();
-    needles.sort_by_key(|needle| std::cmp::Reverse(needle.len()));
-    for needle in needles.into_iter().filter(|needle| !needle.is_empty()) {
-        message = hide_bare(&message, needle);
+    let shortest = if author == Author::Server { MIN_EMBEDDED } else { MIN_BARE };
+    let wholes = values.iter().filter(|(value, _)| value.len() >= shortest || secrets.iter().any(|it| it == **value));
+    let lines = values.iter().flat_map(|(value, label)| value.lines().map(move |line| (line.trim(), label)));
+    let mut needles: Vec<_> = wholes
+        .map(|(value, label)| (*value, label))
+        .chain(lines.filter(|(line, _)| line.len() >= MIN_EMBEDDED))
+        .collect();
+    needles.sort_by_key(|(needle, _)| std::cmp::Reverse(needle.len()));
+
+    // Each piece is either what is left of the message, or a label that no later search may touch.
+    let mut pieces = vec![(without_quoted_values(message), false)];
+    for (needle, label) in needles {
+        let split = |(text, is_label): (String, bool)| {
+            if is_label { vec![(text, true)] } else { hide_bare(&text, needle, label, &public) }
+        };
+        pieces = pieces.into_iter().flat_map(split).collect();
     }
+    let message: String =
+        pieces.into_iter().map(|(text, is_label)| if is_label { text.replace('"', "\0") } else { text }).collect();
     // What follows the first line is a diff of the object.
-    let message = message
-        .split("\n@@")
-        .next()
-        .unwrap_or_default()
-        .split("\n  core.")
-        .next()
-        .unwrap_or_default()
-        .split("\n\u{a0}")
-        .next()
-        .unwrap_or_default();
-    let is_value = |quoted: &str| {
-        values.contains(quoted)
-            || quoted.len() >= MIN_EMBEDDED
-                && !public.contains(quoted)
-                && values.iter().any(|value| value.contains(quoted))
+    let message = ["\n@@", "\n  core.", "\n\u{a0}"]
+        .iter()
+        .fold(message.as_str(), |rest, start| rest.split(start).next().unwrap_or_default());
+    let label_of = |quoted: &str| {
+        let holds_it = |(value, _): &(&&str, &String)| quoted.len() >= MIN_EMBEDDED && value.contains(quoted);
+        let found = values.get(quoted).or_else(|| values.iter().find(holds_it).map(|(_, label)| label));
+        found.filter(|_| !public.contains(quoted)).cloned()
     };
-    hide_quoted(message, is_value).chars().take(MAX_CHARS).collect::<String>().trim().to_owned()
+    hide_quoted(message, label_of).replace('\0', "\"").chars().take(MAX_CHARS).collect::<String>().trim().to_owned()
 }
 
-fn collect<'a>(value: &'a Json, into: &mut BTreeSet<&'a str>) {
-    into.extend(value.as_str().filter(|text| !text.is_empty()));
-    items(value).iter().for_each(|item| collect(item, into));
-    members(value)
-        .filter(|(name, _)| !matches!(name.as_str(), "managedFields" | "status"))
-        .for_each(|(_, member)| collect(member, into));
+/// Calls `visit` with each string of `value` that a configuration could have set.
+pub fn visit_strings<'a>(value: &'a Json, path: &mut Path, visit: &mut impl FnMut(&Path, &'a str)) {
+    if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
+        visit(path, text);
+    }
+    let named = members(value).filter(|(name, _)| !matches!(name.as_str(), "managedFields" | "status"));
+    let listed = items(value).iter().enumerate().map(|(at, item)| (Step::Index(at), item));
+    for (step, child) in named.map(|(name, member)| (Step::Key(name.clone()), member)).chain(listed) {
+        path.0.push(step);
+        visit_strings(child, path, visit);
+        path.0.pop();
+    }
 }
 
 fn without_quoted_values(message: &str) -> String {
@@ -111,24 +147,30 @@ fn value_length(text: &str) -> usize {
     text.len()
 }
 
-fn hide_bare(message: &str, needle: &str) -> String {
-    let mut result = String::new();
+/// Splits `message` around `needle`, unless that is a short part of a word, or a part of a public value.
+fn hide_bare(message: &str, needle: &str, label: &str, public: &BTreeSet<&str>) -> Vec<(String, bool)> {
+    let mut pieces = Vec::new();
     let mut copied = 0;
     for (at, _) in message.match_indices(needle) {
         let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
         let is_embedded =
             is_word(message[..at].chars().next_back()) || is_word(message[at + needle.len()..].chars().next());
-        if needle.len() >= MIN_EMBEDDED || !is_embedded {
-            result.push_str(&message[copied..at]);
-            result.push_str(HIDDEN);
+        let is_within = |name: &&str| {
+            name.match_indices(needle).any(|(offset, _)| {
+                at.checked_sub(offset).and_then(|start| message.get(start..)).is_some_and(|rest| rest.starts_with(name))
+            })
+        };
+        if (needle.len() >= MIN_EMBEDDED || !is_embedded) && !public.iter().any(is_within) {
+            pieces.extend([(message[copied..at].to_owned(), false), (label.to_owned(), true)]);
             copied = at + needle.len();
         }
     }
-    result + &message[copied..]
+    pieces.push((message[copied..].to_owned(), false));
+    pieces
 }
 
-/// Hides quoted text that is a value or a part of one, and any with escapes, which a search for values would miss.
-fn hide_quoted(message: &str, is_value: impl Fn(&str) -> bool) -> String {
+/// Hides quoted text that is a value or a part of one, and a string with escapes, which a search for values would miss.
+fn hide_quoted(message: &str, label_of: impl Fn(&str) -> Option<String>) -> String {
     let mut result = String::new();
     let mut rest = message;
     while let Some(open) = rest.find(['"', '\'']) {
@@ -147,11 +189,11 @@ fn hide_quoted(message: &str, is_value: impl Fn(&str) -> bool) -> String {
         if let Some(close) = quoted.find(closes).filter(|_| !is_apostrophe) {
             let inside = &quoted[..close];
             let is_one_character = inside.chars().count() == 1 && before.ends_with("character '");
-            result.push_str(if is_value(inside) || inside.contains('\\') || is_one_character {
-                HIDDEN
-            } else {
-                inside
-            });
+            let is_pattern =
+                ["regex used for validation is '", "should match '"].iter().any(|lead| before.ends_with(lead));
+            let is_opaque = inside.contains('\\') && !is_pattern || is_one_character;
+            let label = label_of(inside).filter(|_| !result.contains("supported values: "));
+            result.push_str(label.as_deref().unwrap_or(if is_opaque { HIDDEN } else { inside }));
             result.extend(quote);
             rest = &quoted[close + 1..];
         }
@@ -167,8 +209,12 @@ mod tests {
 
     #[test]
     fn values_go_and_reasons_stay() {
-        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "locker", "labels": {"a": "x"}}, "data": {"pin": STANDARD.encode("hunter2\nsecond \"line\"")}});
-        let job = json!({"env": [{"value": "postgres://user:swordfish@db"}, {"value": "tiger"}]});
+        let secrets = ["hunter2\nsecond \"line\"".to_owned()];
+        let env = json!([{"name": "DB", "value": "postgres://user:swordfish@db"}, {"name": "CAT", "value": "tiger"}]);
+        let pod = json!({
+            "metadata": {"name": "locker", "labels": {"a.b": "x", "app": "shop"}},
+            "env": env, "image": "shop:1", "limits": {"cpu": "1500m"},
+        });
         let cases = [
             (
                 r#"Invalid value: {"env":[{"value":"old}: secret"}]}: field is immutable"#,
@@ -177,17 +223,25 @@ mod tests {
             ("Invalid value: 70000: must be between 1 and 65535", "Invalid value: must be between 1 and 65535"),
             (".data.pin: expected string, got &value.valueUnstructured{Value:1234}", ".data.pin: expected string"),
             (
-                "denied: tiger isn't allowed in \"locker\", nor is \"x\"",
-                "denied: (hidden) isn't allowed in \"locker\", nor is \"(hidden)\"",
+                r#"denied: tiger isn't allowed in "locker", nor is "x""#,
+                r#"denied: (hidden: env[name=CAT].value) isn't allowed in "locker", nor is "(hidden: metadata.labels["a.b"])""#,
             ),
-            ("bad password 'swordfish'", "bad password '(hidden)'"),
+            ("bad password 'swordfish'", "bad password '(hidden: env[name=DB].value)'"),
             (r#"saw "hunter2\nsecond \"line\"" here"#, "saw \"(hidden)\" here"),
             ("saw hunter2\nsecond \"line\" here", "saw (hidden) here"),
             ("may not change fields\n@@ -1 +1 @@\n- \"Value\": \"old\"", "may not change fields"),
             ("invalid character 'h' looking for", "invalid character '(hidden)' looking for"),
         ];
         for (message, expected) in cases {
-            assert_eq!(redact(message, &[&secret, &job]), expected);
+            assert_eq!(redact(message, Author::Anyone, &[&pod], &secrets), expected);
+        }
+        for plain in [
+            r#"env[name="CAT"].value"#,
+            "cpu limit of 1500m",
+            r#"pulling image "shop:1""#,
+            r"regex used for validation is '(\.[a-z])*'",
+        ] {
+            assert_eq!(redact(plain, Author::Anyone, &[&pod], &secrets), plain);
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::compare::pair;
-use super::defaults::FREE_FORM;
-use super::record::{Record, positions};
+use super::compare::{FREE_FORM, pair};
+use super::record::{Item, Record, positions};
 use super::{Json, Key, Manager, Managers, Path, items, members};
 
 /// The places in `live` that `record` configured and `wanted` no longer does.
@@ -21,7 +20,7 @@ pub fn dropped(
     search.found
 }
 
-/// Server-side apply leaves a field that we do not own, or do not own alone.
+/// Whether server-side apply would leave the field, as it does one that we do not own, or do not own alone.
 pub fn survives_apply(path: &Path, managers: &Managers) -> bool {
     !managers.we_own(path) || managers.at(path).any(|manager| !manager.is_us())
 }
@@ -59,6 +58,21 @@ impl Search<'_> {
                         None => self.found.push(path.index(at)),
                     }
                 }
+                // An item of ours whose key was edited by hand would stay beside the restored one.
+                let taken: HashSet<_> =
+                    ours.iter().filter_map(|item| found.get(&item.key.stored())).chain(kept.keys()).collect();
+                let is_missing = |item: &Item| !item.is_dropped && !found.contains_key(&item.key.stored());
+                for (rank, item) in ours.iter().enumerate().filter(|(_, item)| is_missing(item)) {
+                    let has_more_than_keys =
+                        matches!(&item.record, Record::Fields(fields) if fields.len() > keys.len());
+                    let is_it = |at: &usize| {
+                        (has_more_than_keys || *at == rank)
+                            && !keys.is_empty()
+                            && !taken.contains(at)
+                            && item.record.is_renamed_to(&live[at], &path.index(*at), keys, self.key)
+                    };
+                    (0..items(live).len()).find(is_it).into_iter().for_each(|at| self.take(path.index(at)));
+                }
             }
             Record::Value(_) | Record::Empty(_) => {}
         }
@@ -68,6 +82,7 @@ impl Search<'_> {
     fn drop(&mut self, record: &Record, live: &Json, path: Path) {
         let ours: HashSet<&String> = match record {
             Record::Value(_) => return self.take(path),
+            Record::Items(..) if items(live).is_empty() => return self.take(path),
             Record::Items(..) => return self.within(record, &Json::Null, live, &path),
             Record::Fields(fields) => fields.keys().collect(),
             Record::Empty(_) => HashSet::new(),
@@ -98,10 +113,9 @@ impl Search<'_> {
         }
     }
 
-    /// A hand edit does not save a field. Another tool's apply does: that tool has declared that it wants it.
+    /// Whether another tool has declared by an apply that it wants the field. A hand edit does not count.
     fn is_wanted_by_other(&self, path: &Path) -> bool {
-        let wants =
-            |manager: &Manager| manager.applies && !manager.is_predecessor() && !manager.name.starts_with("kubectl");
+        let wants = |manager: &Manager| manager.applies && !manager.is_predecessor() && !manager.is_by_hand();
         self.managers.at(path).any(wants)
     }
 }

@@ -47,12 +47,18 @@ pub async fn serve(provider: impl Provider, mode: Mode) -> Result<(), Box<dyn Er
     // Terraform is busy with its half of the TLS handshake for about as long as this takes.
     let warming = service.clone();
     tokio::task::spawn_blocking(move || warming.build_schemas());
-    let server = ProviderServer::from_arc(service).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let server = ProviderServer::from_arc(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let exit = CancellationToken::new();
     tokio::spawn(watch_signals(mode, exit.clone()));
-    while let Some(stream) = exit.run_until_cancelled(listener.accept()).await {
+    #[cfg(unix)]
+    if mode == Mode::Plugin {
+        stop_on_termination(&service)?;
+    }
+    // Only Terraform's own request ends the provider in good order.
+    let shutdown = CancellationToken::new();
+    while let Some(stream) = exit.run_until_cancelled(shutdown.run_until_cancelled(listener.accept())).await.flatten() {
         let (stream, acceptor, server) = (stream?, acceptor.clone(), server.clone());
-        let shutdown = if mode == Mode::Plugin { exit.clone() } else { CancellationToken::new() };
+        let shutdown = if mode == Mode::Plugin { shutdown.clone() } else { CancellationToken::new() };
         tokio::spawn(async move {
             match acceptor {
                 None => serve_connection(stream, server, shutdown).await,
@@ -62,6 +68,21 @@ pub async fn serve(provider: impl Provider, mode: Mode) -> Result<(), Box<dyn Er
                 },
             }
         });
+    }
+    if shutdown.is_cancelled() {
+        service.provider.close();
+    }
+    Ok(())
+}
+
+/// Takes SIGTERM and SIGHUP as a request to stop. `timeout` and CI runners send one to the whole process group, and
+/// Terraform then needs our replies to save its state.
+#[cfg(unix)]
+fn stop_on_termination(service: &Arc<Service>) -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    for kind in [SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signal, service) = (signal(kind)?, service.clone());
+        tokio::spawn(async move { signal.recv().await.map(|()| service.provider.stop()) });
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ macro_rules! reply {
 }
 
 pub struct Service {
-    provider: Box<dyn Provider>,
+    pub(super) provider: Box<dyn Provider>,
     is_configured: AtomicBool,
 }
 
@@ -44,7 +44,7 @@ impl Service {
         Self { provider: Box::new(provider), is_configured: AtomicBool::new(false) }
     }
 
-    /// Each is otherwise built when it is first needed.
+    /// Builds the schemas now. Each is otherwise built when it is first needed.
     pub fn build_schemas(&self) {
         for resource in self.provider.catalog().resources.values() {
             resource.schema();
@@ -144,7 +144,7 @@ impl proto::provider_server::Provider for Service {
                     ));
                 }
             }
-            resource.validate(&config, diagnostics);
+            resource.validate(config, diagnostics);
             proto::DiagnosticsReply::default()
         })
     }
@@ -152,13 +152,15 @@ impl proto::provider_server::Provider for Service {
     async fn upgrade_resource_state(&self, call: Request<proto::UpgradeCall>) -> Reply<proto::ValueReply> {
         let call = call.into_inner();
         reply!(diagnostics, {
-            let schema = self.resource(&call.type_name)?.schema();
+            let resource = self.resource(&call.type_name)?;
+            let schema = resource.schema();
             if call.version > schema.version {
                 let detail =
                     format!("A later release of the provider wrote this {}. Upgrade the provider.", call.type_name);
                 return Err(Diagnostic::error("State is too new", detail));
             }
-            let state = state_json::decode(&call.stored.unwrap_or_default().json, &schema.of)?;
+            let mut state = state_json::decode(&call.stored.unwrap_or_default().json, &schema.of)?;
+            resource.upgrade(&mut state);
             proto::ValueReply { value: encode_state(state, schema)?, ..Default::default() }
         })
     }

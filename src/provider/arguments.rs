@@ -7,18 +7,21 @@ use k8s_openapi::jiff::SignedDuration;
 use regex::Regex;
 
 use crate::cluster::Propagation;
-use crate::engine::{Options, Wait};
-use crate::object::readiness::Goal;
-use crate::object::{Path, Problem, Rule};
+use crate::engine::{Adoption, Options, Timeout, Wait};
+use crate::kinds::readiness::Goal;
+use crate::object::{Problem, Rule};
 use crate::terraform::{Block, Nesting, Type, Value};
 
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub fn with_shared(block: Block) -> Block {
     let paths = || Type::list(Type::String);
     let timeouts = ["create", "update", "delete"].into_iter().fold(Block::new("Limits on waiting."), |block, name| {
-        block.optional(name, Type::String, "A duration, such as `90s` or `1h30m`. Default `10m`.")
+        block.optional(
+            name,
+            Type::String,
+            "A duration, such as `90s` or `1h30m`. Default `10m`, and `30s` for a Namespace or a kind to arrive.",
+        )
     });
     block
         .optional(
@@ -32,6 +35,11 @@ pub fn with_shared(block: Block) -> Block {
             "API paths whose change replaces the object. An object that holds data is replaced only with this consent.",
         )
         .optional("adopt", Type::Bool, "Takes over an object that already exists, which is otherwise an error.")
+        .optional(
+            "adopt_from",
+            paths(),
+            "Takes over only the objects that have one of these owner tokens, such as those of a killed run.",
+        )
         .optional(
             "delete_propagation",
             Type::String,
@@ -79,9 +87,23 @@ pub fn duration(block: &Value, name: &str) -> Result<Option<Duration>, Problem> 
     block.get(name).text().map(|text| parse(text).ok_or_else(fault)).transpose()
 }
 
-/// Unknown values are passed over.
-pub fn options(arguments: &Value) -> Result<Options, Problem> {
-    let timeout = |name| Ok(duration(arguments.get("timeouts"), name)?.unwrap_or(DEFAULT_TIMEOUT));
+/// Reads the arguments that all resources share, passing over unknown values. `prior` is null for a create.
+pub fn options(arguments: &Value, prior: &Value) -> Result<Options, Problem> {
+    let timeout = |name| duration(arguments.get("timeouts"), name).map(Timeout);
+    let (create, update) = (timeout("create")?, timeout("update")?);
+    let (ignore, replace_on) = (rules(arguments, "ignore_fields")?, rules(arguments, "replace_on_changes")?);
+    let mut new_paths = Vec::new();
+    for (name, rules) in [("ignore_fields", &ignore), ("replace_on_changes", &replace_on)] {
+        let written = arguments
+            .get(name)
+            .strings()
+            .zip(rules)
+            .filter(|(text, _)| !prior.get(name).strings().any(|old| old == *text));
+        new_paths.extend(written.map(|(text, rule)| (text.to_owned(), rule.clone())));
+    }
+    let is_ignore_open = !arguments.get("ignore_fields").is_wholly_known();
+    let [now, before] = [arguments, prior].map(|it| it.get("ignore_fields").strings().collect::<BTreeSet<_>>());
+    let ignores_more = !is_ignore_open && now != before && now.is_superset(&before);
     let mut waits = Vec::new();
     for block in arguments.get("wait").items() {
         let fault = |reason| invalid(format!("The target of a wait is not valid: {reason}."));
@@ -89,12 +111,18 @@ pub fn options(arguments: &Value) -> Result<Options, Problem> {
         waits.extend(goals(block)?.into_iter().map(|goal| Wait { target: target.clone(), goal }));
     }
     Ok(Options {
-        ignore: rules(arguments, "ignore_fields")?,
-        replace_on: rules(arguments, "replace_on_changes")?,
-        adopt: arguments.get("adopt").is_true(),
+        ignore,
+        ignored_before: ignores_more.then(|| rules(prior, "ignore_fields")).transpose()?,
+        is_ignore_open,
+        replace_on,
+        new_paths,
+        adoption: Adoption {
+            of_any: arguments.get("adopt").is_true(),
+            of_tokens: arguments.get("adopt_from").strings().map(str::to_owned).collect(),
+        },
+        shows_values: arguments.get("show_values").is_true(),
         waits,
-        create_timeout: timeout("create")?,
-        update_timeout: timeout("update")?,
+        write_timeout: if prior.is_null() { create } else { update },
         delete_timeout: timeout("delete")?,
         propagation: match arguments.get("delete_propagation").text().map(str::to_lowercase).as_deref() {
             None | Some("background") => Propagation::Background,
@@ -102,18 +130,8 @@ pub fn options(arguments: &Value) -> Result<Options, Problem> {
             Some("orphan") => Propagation::Orphan,
             Some(_) => return Err(invalid("delete_propagation must be Background, Foreground or Orphan.".to_owned())),
         },
+        ..Options::default()
     })
-}
-
-/// Whether the plan can tell what these arguments will do to the object.
-pub fn are_paths_known(arguments: &Value) -> bool {
-    arguments.get("ignore_fields").is_wholly_known()
-}
-
-/// The options in state, if `config` only adds to their `ignore_fields`. That changes the record, but is no new revision.
-pub fn before_ignoring_more(config: &Value, prior: &Value) -> Result<Option<Options>, Problem> {
-    let [now, before] = [config, prior].map(|it| it.get("ignore_fields").strings().collect::<BTreeSet<_>>());
-    (are_paths_known(config) && now != before && now.is_superset(&before)).then(|| options(prior)).transpose()
 }
 
 fn rules(arguments: &Value, name: &str) -> Result<Vec<Rule>, Problem> {
@@ -150,19 +168,4 @@ pub fn goals(wait: &Value) -> Result<Vec<Goal>, Problem> {
     };
     goals.extend(wait.get("condition").items().iter().filter_map(condition));
     Ok(goals)
-}
-
-/// The paths in the `drift` of `state` whose keys start with `prefix`.
-pub fn drifted(state: &Value, prefix: &str) -> Vec<Path> {
-    let Value::Map(drift) = state.get("drift") else { return Vec::new() };
-    drift.range(prefix.to_owned()..).map_while(|(key, _)| key.strip_prefix(prefix)).filter_map(Path::parse).collect()
-}
-
-pub fn empty_map() -> Value {
-    Value::Map(Default::default())
-}
-
-/// The `drift` of a plan that writes. Terraform plans again at apply, and may then find nothing to write after all.
-pub fn cleared_drift(prior: &Value, is_certain: bool) -> Value {
-    if is_certain || prior.get("drift").entries().next().is_none() { empty_map() } else { Value::Unknown }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::arguments::duration;
 use crate::cluster::{Exec, Impersonation, Settings};
+use crate::engine::OnRefusal;
 use crate::object::Problem;
 use crate::terraform::{Block, Nesting, Type, Value};
 
@@ -62,6 +63,7 @@ pub fn block() -> Block {
         .optional("client_certificate", Type::String, "A PEM certificate. `KUBE_CLIENT_CERT_DATA`.")
         .optional("client_key", Type::String, "Its PEM key. `KUBE_CLIENT_KEY_DATA`.")
         .sensitive()
+        .optional("dry_run", Type::String, "What a refused dry run is at plan: `error` (default) or `warn`. A refused replacement is always an error. `KUBE_DRY_RUN`.")
         .optional("request_timeout", Type::String, "How long one request may go unanswered. Default `30s`.")
         .optional(
             "ignore_annotations",
@@ -117,4 +119,12 @@ pub fn settings(config: &Value) -> Result<Settings, Problem> {
         }),
         request_timeout: duration(config, "request_timeout")?.unwrap_or(REQUEST_TIMEOUT),
     })
+}
+
+pub fn on_refusal(config: &Value) -> Result<OnRefusal, Problem> {
+    match config.get("dry_run").text().map(str::to_owned).or_else(|| std::env::var("KUBE_DRY_RUN").ok()).as_deref() {
+        None | Some("" | "error") => Ok(OnRefusal::Error),
+        Some("warn") => Ok(OnRefusal::Warn),
+        Some(_) => Err(super::arguments::invalid("dry_run, or KUBE_DRY_RUN, must be error or warn.".to_owned())),
+    }
 }

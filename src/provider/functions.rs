@@ -2,7 +2,7 @@
 
 use super::input::{self, Document};
 use super::json::to_dynamic;
-use crate::object::canonical::canonical;
+use crate::kinds::canonical::canonical;
 use crate::object::{Fields, Json, ObjectId, Problem, yaml};
 use crate::terraform::{Catalog, Function, Type, Value};
 

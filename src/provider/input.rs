@@ -1,11 +1,10 @@
 //! Turns what users give, as text or as HCL, into objects.
 
 use super::json::to_json;
-use crate::engine::Desired;
-use crate::object::canonical::{Syntax, canonical};
-use crate::object::kinds::SECRET;
+use crate::engine::{Desired, Exposure};
+use crate::kinds::canonical::canonical;
 use crate::object::placeholder::UNKNOWN;
-use crate::object::{Json, Kind, ObjectId, Path, Problem, meta, text, yaml};
+use crate::object::{Json, Kind, LAST_APPLIED, ObjectId, Path, Problem, Syntax, annotation_path, meta, text, yaml};
 use crate::terraform::Value;
 
 /// One object, as written.
@@ -44,6 +43,13 @@ fn collect(input: &Value, place: &str, found: &mut Vec<Document>) -> Result<(), 
     match input.bare() {
         Value::Null => Ok(()),
         Value::String(text) => {
+            let is_path = !text.contains(['\n', '{'])
+                && !text.contains(": ")
+                && [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end));
+            if is_path {
+                let detail = "This looks like the path of a file. Give its text, as file(\"...\") does.";
+                return Err(Problem::invalid_manifest(detail).at(place));
+            }
             let parsed = yaml::parse(text).map_err(|problem| problem.at(place))?;
             parsed
                 .into_iter()
@@ -82,31 +88,14 @@ fn unpack(mut object: Json, place: String, syntax: Syntax, found: &mut Vec<Docum
     Ok(())
 }
 
-/// Whether a plan shows an input.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Exposure {
-    Hidden,
-    /// With what to use in its place for a Secret's values, unless the user allows them.
-    Shown {
-        instead: Option<&'static str>,
-    },
-}
-
-impl Exposure {
-    pub fn shown(arguments: &Value, instead: &'static str) -> Self {
-        let allows = arguments.get("allow_secret_values");
-        Self::Shown { instead: (!allows.is_true() && !allows.is_unknown()).then_some(instead) }
-    }
-}
-
 impl Document {
-    pub fn into_desired(self, exposure: Exposure) -> Result<Desired, Problem> {
-        let has_copy = crate::object::annotation_path(crate::object::LAST_APPLIED).get(&self.object).is_some();
+    /// Refuses a Secret's values where a plan would show them, unless `arguments` allow that. `instead` takes them.
+    pub fn into_desired(self, exposure: Exposure, arguments: &Value, instead: &str) -> Result<Desired, Problem> {
+        let has_copy = annotation_path(LAST_APPLIED).get(&self.object).is_some();
         let object = canonical(self.object, self.syntax).map_err(|problem| problem.at(&self.place))?;
-        if let Exposure::Shown { instead: Some(instead) } = exposure
-            && Kind::of(&object).is(SECRET)
-            && (object.get("data").is_some() || has_copy)
-        {
+        let allows = arguments.get("allow_secret_values");
+        let has_values = crate::kinds::rules(&object).is_secret && (object.get("data").is_some() || has_copy);
+        if exposure == Exposure::Shown && has_values && !allows.is_true() && !allows.is_unknown() {
             let detail = format!(
                 "{} holds a Secret with values, and a plan prints that argument. Rename it to {instead}. \
                  If you have marked every value sensitive yourself, set allow_secret_values = true.",
@@ -114,20 +103,23 @@ impl Document {
             );
             return Err(Problem::new("Secret values would be shown", detail));
         }
-        Ok(Desired::new(object, self.syntax, exposure == Exposure::Hidden))
+        Ok(Desired::new(object, self.syntax, exposure))
     }
 }
 
 /// Gives the object its namespace, or takes away one that its kind cannot have. Returns its id, if that is known.
+///
+/// One whose kind is not served yet gets a namespace, which its create takes away if need be.
 pub fn place(object: &mut Json, is_namespaced: Option<bool>, default: &Value) -> Option<ObjectId> {
     let namespace = Path::of(&["metadata", "namespace"]);
-    if !is_namespaced? {
+    if is_namespaced == Some(false) {
         namespace.remove(object);
     } else if meta(object, "namespace").is_empty() {
         namespace.set(object, if default.is_unknown() { UNKNOWN } else { default.text().unwrap_or("default") });
     }
     let id = ObjectId::of(object);
-    (!id.name.is_empty() && id.name != UNKNOWN && id.namespace.as_deref() != Some(UNKNOWN)).then_some(id)
+    (is_namespaced.is_some() && !id.name.is_empty() && id.name != UNKNOWN && id.namespace.as_deref() != Some(UNKNOWN))
+        .then_some(id)
 }
 
 /// The object's kind, if that is known.

@@ -1,14 +1,11 @@
 //! `kube_manifest`: any one object.
 
-use super::input::{self, Exposure};
 use super::json::{to_dynamic, typed};
-use super::peers;
-use super::single::{Adapter, Inputs, Moved, Parts, Sources};
-use super::withheld::{is_pinned, keep_undrifted_data};
-use crate::engine::Desired;
+use super::managed::{Inputs, changes};
+use super::single::{Adapter, Moved};
+use super::{input, peers};
+use crate::engine::{Change, Desired, Exposure, Hold};
 use crate::object::compare::scalar_text;
-use crate::object::outline::outline;
-use crate::object::placeholder::has_unknown;
 use crate::object::{self, Json, Path, Problem};
 use crate::terraform::{Block, Role, Step, Type, Value};
 
@@ -25,49 +22,43 @@ fn steps(path: &Path) -> Vec<Step> {
 }
 
 impl Adapter for Manifest {
-    const NAME: &str = "kube_manifest";
-    const KIND: Option<(&str, &str)> = None;
-    const PARTS: Option<&str> = Some("fields");
+    fn name(&self) -> &'static str {
+        "kube_manifest"
+    }
 
-    fn block() -> Block {
-        Block::new("Any one Kubernetes object. Set exactly one of `manifest`, `yaml_body` and `manifest_wo`.")
-            .optional(
-                "manifest",
-                Type::Dynamic,
-                "The object, in HCL or as YAML or JSON text. Shown in the plan and kept in state.",
-            )
-            .optional(
-                "yaml_body",
-                Type::String,
-                "The object as YAML or JSON text. Hidden in the plan and kept in state.",
-            )
-            .sensitive()
-            .write_only(
-                "manifest_wo",
-                Type::Dynamic,
-                "The object, in HCL or as text. May be ephemeral. Neither shown nor kept in state.",
-            )
-            .optional(
-                "manifest_wo_revision",
-                Type::Number,
-                "Pins `manifest_wo`: it is written only when this changes or the object drifts.",
-            )
-            .optional(
-                "allow_secret_values",
-                Type::Bool,
-                "Lets `manifest` hold a Secret's values. Mark each of them sensitive yourself.",
-            )
-            .with(
-                "namespace",
-                Type::String,
-                Role::OptionalComputed,
-                "The namespace for an object that names none. Default `default`. If unset, reads as the object's.",
-            )
-            .computed(
-                "fields",
-                Type::map(Type::String),
-                "For a hidden input, a keyed digest of each path, so that the plan names those that change.",
-            )
+    fn block(&self) -> Block {
+        let block = Block::new(
+            "Any one Kubernetes object. Set exactly one of `manifest`, `yaml_body` and `manifest_wo`.",
+        )
+        .optional(
+            "manifest",
+            Type::Dynamic,
+            "The object, in HCL or as YAML or JSON text. Shown in the plan and kept in state.",
+        )
+        .optional("yaml_body", Type::String, "The object as YAML or JSON text. Hidden in the plan and kept in state.")
+        .sensitive()
+        .write_only(
+            "manifest_wo",
+            Type::Dynamic,
+            "The object, in HCL or as text. May be ephemeral. Neither shown nor kept in state.",
+        )
+        .optional(
+            "manifest_wo_revision",
+            Type::Number,
+            "Pins `manifest_wo`: until this changes, only drift is repaired.",
+        )
+        .optional(
+            "allow_secret_values",
+            Type::Bool,
+            "Lets `manifest` hold a Secret's values. Mark each of them sensitive yourself.",
+        )
+        .with(
+            "namespace",
+            Type::String,
+            Role::OptionalComputed,
+            "The object's namespace, which the manifest may then leave out. Default: the manifest's, or `default`.",
+        );
+        changes::with_changes(block, ", for a hidden input")
     }
 
     fn validate(&self, config: &Value) -> Result<(), Problem> {
@@ -83,26 +74,22 @@ impl Adapter for Manifest {
     }
 
     fn desired(&self, inputs: &Inputs) -> Result<Option<Desired>, Problem> {
-        let Inputs { arguments, prior, private, .. } = inputs;
+        let arguments = inputs.arguments;
         let Some(name) = INPUTS.into_iter().find(|name| !arguments.get(name).is_null()) else { return Ok(None) };
-        let is_unmoved = arguments.get("namespace").is_null() || arguments.get("namespace") == prior.get("namespace");
-        let is_pinned = name == "manifest_wo" && is_pinned(arguments, prior, name) && is_unmoved;
-        if is_pinned && !private.memo.is_pending {
+        let hold = inputs.hold(name);
+        if hold == Hold::Pinned && inputs.tracked().is_some_and(|it| it.is_settled()) {
             return Ok(None);
         }
-        let exposure = if name == "manifest" {
-            Exposure::shown(arguments, "manifest_wo (or yaml_body, for text)")
-        } else {
-            Exposure::Hidden
+        let exposure = match name {
+            "manifest" => Exposure::Shown,
+            "yaml_body" => Exposure::Sensitive,
+            _ => Exposure::WriteOnly,
         };
         match <[_; 1]>::try_from(input::one_or_many(arguments.get(name), name)?) {
-            Ok([document]) => {
-                let mut desired = document.into_desired(exposure)?;
-                if is_pinned {
-                    keep_undrifted_data(&mut desired, &super::arguments::drifted(prior, ""));
-                }
-                Ok(Some(desired))
-            }
+            Ok([document]) => Ok(Some(Desired {
+                hold,
+                ..document.into_desired(exposure, arguments, "manifest_wo (or yaml_body, for text)")?
+            })),
             Err(all) if all.is_empty() => {
                 Err(Problem::invalid_manifest(format!("{name} holds no object. Give it one.")))
             }
@@ -114,19 +101,19 @@ impl Adapter for Manifest {
         }
     }
 
-    fn sources(&self, inputs: &Inputs) -> Sources {
-        let is_write_only =
-            INPUTS[..2].iter().all(|name| inputs.arguments.get(name).is_null()) && inputs.private.memo.is_claimed();
-        is_write_only.then(|| ("manifest_wo".to_owned(), Vec::new())).into_iter().collect()
+    fn is_hidden(&self, state: &Value) -> bool {
+        state.get("manifest").is_null()
     }
 
-    fn parts<'a>(&self, desired: &'a Desired) -> Parts<'a> {
-        match desired {
-            Desired { is_hidden: false, .. } => Parts::Shown,
-            Desired { object, .. } if has_unknown(object) => Parts::Unknown,
-            Desired { object, .. } => {
-                Parts::Known(outline(object).into_iter().map(|(path, value)| (path.to_string(), path, value)).collect())
+    fn plan(&self, planned: &mut Value, change: Option<&Change>, inputs: &Inputs) {
+        let may_be_hidden = inputs.arguments.get("manifest").is_unknown()
+            && INPUTS[1..].iter().any(|name| !inputs.arguments.get(name).is_null());
+        match change {
+            _ if may_be_hidden => planned.set(changes::NAME, Value::Unknown),
+            Some(change) if self.is_hidden(inputs.arguments) => {
+                planned.set(changes::NAME, changes::of(std::slice::from_ref(change), true, None))
             }
+            _ => {}
         }
     }
 

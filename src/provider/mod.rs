@@ -3,18 +3,16 @@
 mod arguments;
 mod bundle;
 mod config;
-mod deployment;
 mod functions;
 mod input;
 mod json;
+mod managed;
 mod manifest;
 mod peers;
-mod private;
 mod reading;
 mod secret;
 mod single;
 mod typed;
-mod withheld;
 
 use std::sync::{Arc, LazyLock};
 
@@ -36,9 +34,9 @@ impl Default for KubeProvider {
     fn default() -> Self {
         let engine = Arc::new(Engine::default());
         let mut catalog = Catalog::default();
-        single::register(&mut catalog, &engine, manifest::Manifest);
-        single::register(&mut catalog, &engine, secret::Secret);
-        single::register(&mut catalog, &engine, deployment::Deployment);
+        single::register(&mut catalog, &engine, Box::new(manifest::Manifest));
+        single::register(&mut catalog, &engine, Box::new(secret::Secret::default()));
+        typed::table().into_iter().for_each(|typed| single::register(&mut catalog, &engine, Box::new(typed)));
         bundle::register(&mut catalog, &engine);
         reading::register(&mut catalog, &engine);
         functions::register(&mut catalog);
@@ -58,12 +56,21 @@ impl Provider for KubeProvider {
 
     async fn configure(&self, config: &Value) -> Result<(), Diagnostic> {
         // With any part unknown there is no cluster yet, and never some other one in its place.
-        self.engine.configure(config.is_wholly_known().then(|| config::settings(config)).transpose()?).await;
+        self.engine
+            .configure(
+                config.is_wholly_known().then(|| config::settings(config)).transpose()?,
+                config::on_refusal(config)?,
+            )
+            .await;
         Ok(())
     }
 
     fn stop(&self) {
         self.engine.stop();
+    }
+
+    fn close(&self) {
+        self.engine.run.journal.close();
     }
 }
 
@@ -76,5 +83,9 @@ impl From<Problem> for Diagnostic {
 impl Notes for Diagnostics {
     fn warn(&self, problem: Problem) {
         self.push(Diagnostic::warning(problem.summary, problem.detail));
+    }
+
+    fn fail(&self, problem: Problem) {
+        self.push(problem.into());
     }
 }

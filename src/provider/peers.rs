@@ -3,7 +3,7 @@
 use super::input;
 use super::json::to_json;
 use super::single::Moved;
-use crate::object::kinds::{SECRET, WELL_KNOWN, WellKnown};
+use crate::kinds::{Api, well_known};
 use crate::object::{Json, Kind, ObjectId, Problem, Reference, text};
 use crate::terraform::{Type, Value, state_json};
 
@@ -23,26 +23,31 @@ fn parse(json: &[u8]) -> Json {
 }
 
 /// The identity in the state of a typed resource.
-pub fn typed_identity(kind: &WellKnown, arguments: Value, json: &[u8]) -> Result<Moved, Problem> {
+pub fn typed_identity(kind: Api, arguments: Value, json: &[u8]) -> Result<Moved, Problem> {
     let metadata = &parse(json)["metadata"][0];
     let namespace =
         kind.namespaced.then(|| metadata["namespace"].as_str().filter(|it| !it.is_empty()).unwrap_or("default"));
     let id = Reference::new(kind.api_version, kind.kind, namespace, text(&metadata["name"])).ok_or_else(unreadable)?.id;
-    Ok(Moved { arguments, id, api_version: kind.api_version.to_owned(), uid: text(&metadata["uid"]).to_owned() })
+    Ok(Moved {
+        arguments,
+        id,
+        api_version: kind.api_version.to_owned(),
+        uid: metadata["uid"].as_str().filter(|it| !it.is_empty()).map(str::to_owned),
+    })
 }
 
 /// The kind behind a type such as `kubernetes_config_map_v1`. Types that edit part of another's object have none.
-pub fn kind_of_typed(type_name: &str) -> Option<&'static WellKnown> {
+pub fn kind_of_typed(type_name: &str) -> Option<Api> {
     let name = type_name.strip_prefix("kubernetes_")?;
     let is_version =
         |word: &str| word.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     let name = name.rsplit_once('_').filter(|(_, last)| is_version(last)).map_or(name, |(name, _)| name);
     let name = name.replace("default_service_account", "service_account").replace('_', "");
-    WELL_KNOWN.iter().find(|known| known.kind.eq_ignore_ascii_case(&name))
+    well_known().map(|(api, _)| api).find(|known| known.kind.eq_ignore_ascii_case(&name))
 }
 
-/// Its arguments have no counterpart, so the refresh takes what it set from the object.
-pub fn from_typed(kind: &WellKnown, json: &[u8]) -> Result<Moved, Problem> {
+/// Converts a typed resource whose arguments have no counterpart. The refresh takes what it set from the object.
+pub fn from_typed(kind: Api, json: &[u8]) -> Result<Moved, Problem> {
     typed_identity(kind, Value::object([]), json)
 }
 
@@ -54,12 +59,13 @@ pub fn from_kubernetes_manifest(json: &[u8]) -> Result<Moved, Problem> {
     Reference::new(text(&object["apiVersion"]), &id.kind.name, id.namespace.as_deref(), &id.name)
         .ok_or_else(unreadable)?;
     // The plan would print a Secret as it leaves `manifest`.
-    let argument = if id.kind.is(SECRET) { ("yaml_body", object.to_string().into()) } else { ("manifest", manifest) };
+    let argument =
+        if id.kind.rules().is_secret { ("yaml_body", object.to_string().into()) } else { ("manifest", manifest) };
     Ok(Moved {
         arguments: Value::object([argument]),
         id,
         api_version: text(&object["apiVersion"]).to_owned(),
-        uid: String::new(),
+        uid: None,
     })
 }
 
@@ -71,13 +77,13 @@ pub fn from_kubectl_manifest(json: &[u8]) -> Result<Moved, Problem> {
     // Its id is the object's URL, which has a namespace whenever the object names one, even if its kind has none.
     let segments: Vec<_> = text(&state["id"]).rsplit('/').collect();
     let in_url = segments.get(2).copied().filter(|_| segments.get(3) == Some(&"namespaces"));
-    let namespace = match Kind::of(&object).well_known() {
+    let namespace = match Kind::of(&object).rules().api {
         Some(known) => known.namespaced.then(|| in_url.unwrap_or("default")),
         None => in_url,
     };
     let name = state["name"].as_str().unwrap_or(crate::object::meta(&object, "name"));
     let id = Reference::new(api_version, text(&object["kind"]), namespace, name).ok_or_else(unreadable)?.id;
-    let uid = state["live_uid"].as_str().or(state["uid"].as_str()).unwrap_or_default().to_owned();
+    let uid = state["live_uid"].as_str().or(state["uid"].as_str()).filter(|it| !it.is_empty()).map(str::to_owned);
     Ok(Moved { api_version: api_version.to_owned(), arguments: Value::object([("yaml_body", body)]), id, uid })
 }
 

@@ -8,11 +8,12 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use unicode_normalization::is_nfc;
 
-use super::arguments::{DEFAULT_TIMEOUT, duration, goals, invalid, wait_block};
+use super::arguments::{duration, goals, invalid, wait_block};
 use super::json::{to_dynamic, to_json};
 use crate::cluster::{Age, Selection};
-use crate::engine::{Engine, Query};
-use crate::object::{Json, Kind, ObjectId, Problem, Reference, extract, is_segment, members, meta, text};
+use crate::engine::{Engine, Query, Timeout};
+use crate::kinds::extract;
+use crate::object::{Json, Kind, ObjectId, Problem, Reference, is_segment, members, meta, text};
 use crate::terraform::{Block, Catalog, DataSource, Diagnostic, Diagnostics, Nesting, Role, Schema, Step, Type, Value};
 
 #[derive(Clone, Copy)]
@@ -145,10 +146,10 @@ fn object_schema() -> Schema {
 }
 
 async fn read_object(engine: &Engine, state: &mut Value, diagnostics: &Diagnostics) -> Result<(), Problem> {
-    let timeout = duration(state.get("timeouts"), "read")?.unwrap_or(DEFAULT_TIMEOUT);
-    let patience = (!state.block("wait").is_null()).then_some(timeout);
+    let timeout = Timeout(duration(state.get("timeouts"), "read")?).whole();
+    let timeout = (!state.block("wait").is_null()).then_some(timeout);
     let found = engine
-        .find(&reference(state, kind(state))?, Age::Current, &goals(state.block("wait"))?, patience, diagnostics)
+        .find(&reference(state, kind(state))?, Age::Current, &goals(state.block("wait"))?, timeout, diagnostics)
         .await?;
     let object = extract::readable(Arc::unwrap_or_clone(found.live));
     set_name(state, &object);

@@ -15,6 +15,9 @@ pub trait Provider: Send + Sync + 'static {
     async fn configure(&self, config: &Value) -> Outcome<()>;
     /// Makes running calls end soon, with the state that they have reached.
     fn stop(&self);
+
+    /// Called when Terraform ends the provider in good order, with all its results in hand.
+    fn close(&self);
 }
 
 #[derive(Default)]
@@ -67,7 +70,10 @@ pub enum ImportBy {
 #[async_trait]
 pub trait Resource: Send + Sync {
     fn schema(&self) -> &Schema;
-    fn validate(&self, config: &Value, diagnostics: &Diagnostics);
+    fn validate(&self, config: Value, diagnostics: &Diagnostics);
+
+    /// Adjusts stored state. Terraform calls it before every read and apply, and shows no change that it makes.
+    fn upgrade(&self, state: &mut Value);
     /// Returns a null state for a resource that is gone.
     async fn read(&self, current: Instance, diagnostics: &Diagnostics) -> Outcome<Instance>;
     async fn plan(&self, request: PlanRequest, diagnostics: &Diagnostics) -> Outcome<Plan>;

@@ -1,29 +1,29 @@
 //! Brings existing objects under a resource: import, `moved` and `terraform query`.
 
-use std::collections::BTreeSet;
-
 use async_trait::async_trait;
 
-use super::apply::set_versions;
-use super::{AS_FOUND, Adapter, Inputs, Moved, Private, Single, metadata};
+use super::attributes::{metadata, set_versions};
+use super::{Moved, Single};
 use crate::cluster::Age;
-use crate::engine::{Memo, Origin};
-use crate::object::kinds::SECRET;
-use crate::object::{Json, Key, Kind, ObjectId, Problem, Reference, Stamp, extract, items, members, meta};
-use crate::provider::arguments::empty_map;
-use crate::provider::private;
+use crate::engine::{LastApplied, Origin, Tracked};
+use crate::kinds::{Api, extract};
+use crate::object::{Json, Key, ObjectId, Problem, Reference, items, meta};
+use crate::provider::managed::{Inputs, Private, Shape, Sources};
 use crate::provider::reading::{select, with_kind, with_selection};
 use crate::terraform::{
-    Block, Diagnostic, Diagnostics, ImportBy, Instance, Listed, Listing, Role, Schema, Step, Type, Value,
+    Block, Diagnostic, Diagnostics, ImportBy, Instance, Listed, Listing, Role, Schema, Type, Value,
 };
 
-pub fn identity_block<A: Adapter>() -> Block {
+/// Before an import id, keeps the object out of state and so out of the plan.
+const HIDDEN: &str = "hidden:";
+
+fn identity_block(api: Option<Api>) -> Block {
     let block = Block::default().required("name", Type::String, "The object's name.").optional(
         "namespace",
         Type::String,
         "Default `default`, if the kind has namespaces.",
     );
-    match A::KIND {
+    match api {
         Some(_) => {
             block.optional("api_version", Type::String, "Not needed.").optional("kind", Type::String, "Not needed.")
         }
@@ -34,28 +34,27 @@ pub fn identity_block<A: Adapter>() -> Block {
     }
 }
 
-pub fn list_block<A: Adapter>() -> Block {
+fn list_block(name: &str, api: Option<Api>) -> Block {
     let block = with_selection(Block::new(format!(
-        "Finds objects to import as `{}`. Those that a controller owns are left out.",
-        A::NAME
+        "Finds objects to import as `{name}`. Those that a controller owns are left out."
     )));
-    if A::KIND.is_some() { block } else { with_kind(block) }
+    if api.is_some() { block } else { with_kind(block) }
 }
 
 /// Stands for whatever content the object had, until an apply changes it.
-pub fn revision_as_found(live: &Json) -> String {
-    Key::public().token("found", meta(live, "uid"))
+fn revision_as_found(uid: &str) -> String {
+    Key::public().token("found", uid)
 }
 
-impl<A: Adapter> Single<A> {
-    fn reference(by: ImportBy) -> Result<Reference, Problem> {
-        let typed = |namespace, name: &str| {
-            A::KIND.and_then(|(api_version, kind)| Reference::new(api_version, kind, namespace, name))
-        };
+impl Single {
+    fn reference(&self, by: ImportBy) -> Result<Reference, Problem> {
+        let api = self.adapter.api();
+        let typed =
+            |namespace, name: &str| api.and_then(|api| Reference::new(api.api_version, api.kind, namespace, name));
         let reference = match by {
             ImportBy::Id(id) => match id.trim().split('/').collect::<Vec<_>>()[..] {
-                [name] if A::KIND.is_some() && !name.contains('=') => typed(None, name),
-                [namespace, name] if A::KIND.is_some() && !id.contains('=') && !id.starts_with(char::is_uppercase) => {
+                [name] if api.is_some() && !name.contains('=') => typed(None, name),
+                [namespace, name] if api.is_some() && !id.contains('=') && !id.starts_with(char::is_uppercase) => {
                     typed(Some(namespace), name)
                 }
                 _ => Reference::parse(&id),
@@ -69,66 +68,57 @@ impl<A: Adapter> Single<A> {
                 };
                 match text("api_version").zip(text("kind")) {
                     Some((api_version, kind)) => Reference::new(api_version, kind, namespace, name),
-                    None if A::KIND.is_some() => typed(namespace, name),
+                    None if api.is_some() => typed(namespace, name),
                     None => any_version(),
                 }
             }
         };
-        let fits =
-            |it: &Reference| A::KIND.is_none_or(|(api_version, kind)| it.id.kind == Kind::new(api_version, kind));
-        let forms = match A::KIND {
-            Some((_, kind)) => format!("a {kind} as namespace/name"),
+        let fits = |it: &Reference| api.is_none_or(|api| it.id.kind == api.kind());
+        let forms = match api {
+            Some(Api { kind, .. }) => format!("a {kind} as namespace/name"),
             None => {
                 "Kind.group/namespace/name, such as Deployment.apps/shop/web, ConfigMap/shop/settings or Namespace/shop"
                     .to_owned()
             }
         };
-        let detail =
-            format!("{} imports {forms}. It also takes the ids of kubernetes_manifest and kubectl_manifest.", A::NAME);
+        let detail = format!(
+            "{} imports {forms}. It also takes the ids of kubernetes_manifest and kubectl_manifest.",
+            self.adapter.name()
+        );
         reference.filter(fits).ok_or_else(|| Problem::new("Invalid import id", detail))
     }
 
-    fn with_computed(&self, mut state: Value, id: &ObjectId, uid: &str, owner: &str) -> Value {
-        self.set_known_identity(&mut state, id);
-        state.set("uid", uid);
-        state.set("owner", owner);
-        state.set("drift", empty_map());
+    /// State for an object that we have not written, and that therefore has no owner token yet.
+    fn with_computed(&self, mut state: Value, id: &ObjectId) -> Value {
+        self.set_identity(&mut state, id);
+        state.set("drift", Value::object([]));
         state.set("unfinished", false);
         state
     }
 
-    fn state_of(&self, live: &Json) -> Value {
-        let owner = Stamp::of(live).map(|stamp| stamp.owner).unwrap_or_default();
-        let mut state = self.with_computed(
-            self.adapter.arguments(&extract::configuration(live)),
-            &ObjectId::of(live),
-            meta(live, "uid"),
-            &owner,
-        );
-        state.set("revision", revision_as_found(live));
-        A::WAIT.into_iter().for_each(|(name, _)| state.set(name, true));
-        metadata(&mut state).into_iter().for_each(|metadata| set_versions(metadata, live));
-        Self::set_found_keys(&mut state, live);
+    fn state_of(&self, live: &Json, arguments: Value) -> Value {
+        let mut state = self.with_computed(arguments, &ObjectId::of(live));
+        self.adapter.default_wait().into_iter().for_each(|(name, _)| state.set(name, true));
+        set_versions(&mut state, &live["metadata"]);
+        self.set_found(&mut state, live);
         state
     }
 
-    pub(super) fn set_found_keys(state: &mut Value, live: &Json) {
-        if let Some(attribute) = A::PARTS.filter(|_| A::KIND.is_some() && Kind::of(live).is(SECRET)) {
-            state.set(attribute, members(&live["data"]).map(|(key, _)| (key.as_str(), AS_FOUND)).collect::<Value>());
-        }
+    pub(super) fn set_found(&self, state: &mut Value, live: &Json) {
+        state.set("revision", revision_as_found(meta(live, "uid")));
+        self.adapter.store_found(state, live);
     }
 }
 
 #[async_trait]
-impl<A: Adapter> Listing for Single<A> {
+impl Listing for Single {
     fn identity_schema(&self) -> &Schema {
-        &self.identity_schema
+        self.identity_schema.get_or_init(|| identity_block(self.adapter.api()).into())
     }
 
     fn identity(&self, state: &Value) -> Value {
-        let Ok(tracked) = self.tracked(state, &Memo::default()) else { return Value::Null };
-        let ObjectId { kind, namespace, name } = tracked.id;
-        let api_version = A::KIND.map(|(api_version, _)| api_version).into();
+        let Ok(ObjectId { kind, namespace, name }) = self.id_in(state) else { return Value::Null };
+        let api_version = self.adapter.api().map(|api| api.api_version).into();
         Value::object([
             ("api_version", api_version),
             ("group", kind.group.into()),
@@ -139,69 +129,77 @@ impl<A: Adapter> Listing for Single<A> {
     }
 
     async fn import(&self, by: ImportBy, diagnostics: &Diagnostics) -> Result<Instance, Diagnostic> {
-        let sighting = self.engine.find(&Self::reference(by)?, Age::Recent, &[], None, diagnostics).await?;
-        let state = self.state_of(&sighting.live);
-        let mut private = Private::default();
-        let inputs = Inputs { arguments: &state, prior: &Value::Null, private: &private, withheld: &BTreeSet::new() };
-        if let Some(desired) = self.adapter.desired(&inputs)? {
-            private.memo = self.engine.assume(
-                Memo { origin: Origin::Imported, ..Memo::default() },
-                &desired,
-                &sighting,
-                &self.options(&state)?,
-            );
-        }
-        self.engine.keep_for_refresh(sighting);
-        Ok(Instance { state, private: private::encode(&private) })
+        let (by, is_hidden) = match by {
+            ImportBy::Id(id) if self.adapter.api().is_none() && id.starts_with(HIDDEN) => {
+                (ImportBy::Id(id[HIDDEN.len()..].to_owned()), true)
+            }
+            other => (other, false),
+        };
+        let found = self.engine.find(&self.reference(by)?, Age::Recent, &[], None, diagnostics).await?;
+        let configured = extract::configuration(&found.live);
+        let state =
+            self.state_of(&found.live, if is_hidden { Value::object([]) } else { self.adapter.arguments(&configured) });
+        let configured = self.adapter.desired(&Inputs::alone(&state))?.map_or(configured, |desired| desired.object);
+        let mut tracked = Tracked {
+            id: ObjectId::of(&found.live),
+            uid: None,
+            owner: None,
+            revision: None,
+            last: LastApplied::default(),
+        };
+        self.engine.import(&mut tracked, &configured, found, &self.options(&state, &state)?);
+        Ok(Instance { state, private: Private::of_single(Some(tracked.last), Sources::new()).encode() })
     }
 
     fn move_from(&self, type_name: &str, state_json: &[u8], _: &Diagnostics) -> Result<Instance, Diagnostic> {
         let unsupported = || {
             Problem::new(
                 "Cannot move from this type",
-                format!("{} cannot take over from {type_name}. Use a removed block and an import block.", A::NAME),
+                format!(
+                    "{} cannot take over from {type_name}. Use a removed block and an import block.",
+                    self.adapter.name()
+                ),
             )
         };
         let Moved { arguments, id, api_version, uid } =
             self.adapter.convert_peer(type_name, state_json).ok_or_else(unsupported)??;
-        let mut state = self.with_computed(arguments, &id, &uid, "");
-        state.set("revision", revision_as_found(&serde_json::json!({"metadata": {"uid": uid}})));
-        metadata(&mut state).into_iter().for_each(|metadata| metadata.set("uid", uid.as_str()));
-        let blank = Private { memo: Memo::blank(&api_version, Origin::Moved), ..Private::default() };
-        let sources = self.adapter.sources(&Inputs {
-            arguments: &state,
-            prior: &Value::Null,
-            private: &blank,
-            withheld: &BTreeSet::new(),
-        });
-        if let Some(attribute) = A::PARTS.filter(|_| A::KIND.is_some()) {
-            state.set(attribute, sources.values().flatten().map(|key| (key.as_str(), AS_FOUND)).collect::<Value>());
-        }
-        Ok(Instance { state, private: private::encode(&Private { sources, ..blank }) })
+        let mut state = self.with_computed(arguments, &id);
+        state.set("revision", revision_as_found(uid.as_deref().unwrap_or_default()));
+        state.set("uid", uid.as_deref());
+        metadata(&mut state).into_iter().for_each(|metadata| metadata.set("uid", uid.as_deref()));
+        let sources = self.adapter.sources(&Inputs::alone(&state));
+        Ok(Instance {
+            state,
+            private: Private::of_single(Some(LastApplied::blank(Some(&api_version), Origin::Moved)), sources).encode(),
+        })
     }
 
     fn generate_config(&self, mut state: Value) -> Value {
-        self.schema
+        let wait = self.adapter.default_wait().map(|(name, _)| name);
+        self.schema()
             .block
             .names(Role::Computed)
             .chain(["namespace"])
-            .chain(A::WAIT.map(|(name, _)| name))
+            .chain(wait)
             .for_each(|name| state.set(name, Value::Null));
-        if let Some(metadata) = state.at_mut(&["metadata".into(), Step::Index(0)]) {
+        if let Some(metadata) = metadata(&mut state) {
             ["uid", "generation", "resource_version"].into_iter().for_each(|name| metadata.set(name, Value::Null));
         }
         state
     }
 
     fn list_schema(&self) -> &Schema {
-        &self.list_schema
+        self.list_schema.get_or_init(|| list_block(self.adapter.name(), self.adapter.api()).into())
     }
 
     async fn list(&self, config: &Value, limit: usize, _: &Diagnostics) -> Result<Vec<Listed>, Diagnostic> {
-        let found = select(&self.engine, config, A::KIND).await?;
+        let found = select(&self.engine, config, self.adapter.api().map(|api| (api.api_version, api.kind))).await?;
         let is_free =
             |live: &&Json| !items(&live["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);
-        let listed = |live: &Json| Listed { display_name: ObjectId::of(live).to_string(), state: self.state_of(live) };
+        let listed = |live: &Json| Listed {
+            display_name: ObjectId::of(live).to_string(),
+            state: self.state_of(live, self.adapter.arguments(&extract::configuration(live))),
+        };
         Ok(found.iter().filter(is_free).take(limit).map(listed).collect())
     }
 }

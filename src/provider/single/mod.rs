@@ -1,254 +1,332 @@
-//! The lifecycle of a resource that is one object. An [`Adapter`] supplies only the translation of its arguments.
+//! A resource that is one object. An [`Adapter`] supplies only the translation of its arguments.
 
-mod apply;
+mod attributes;
+mod exposure;
 mod import;
-mod plan;
-mod read;
+mod mirror;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
-use super::withheld::Witness;
+use super::json::to_json;
+use super::managed::{self, Applied, Inputs, Private, Shape, Sources, unreadable_id};
 use super::{arguments, input};
-use crate::engine::{Desired, Engine, Memo, Options, Tracked, Wait};
-use crate::object::readiness::Goal;
-use crate::object::{Json, Kind, ObjectId, Path, Problem};
-use crate::terraform::{
-    Block, Catalog, Change, Diagnostic, Diagnostics, Instance, Listing, Plan, PlanRequest, Resource, Schema, Step,
-    Type, Value,
+use crate::engine::{
+    Change, Desired, Engine, Hold, Input, Inventory, JobOutcome, LastApplied, Named, Options, Origin, Presence,
+    Retention, Tracked, Wait, Written,
 };
-
-/// Stands in `keys` for a value that was on the object before we first wrote it.
-const AS_FOUND: &str = "as found";
+use crate::kinds::Api;
+use crate::kinds::readiness::Goal;
+use crate::kinds::workloads::replicas;
+use crate::object::placeholder::UNKNOWN;
+use crate::object::{Json, ObjectId, Path, Problem, carry, text};
+use crate::terraform::{Block, Catalog, Diagnostics, Listing, Nesting, Schema, Step, Type, Value};
 
 pub trait Adapter: Send + Sync + 'static {
-    const NAME: &str;
-    /// The version and kind of a typed resource.
-    const KIND: Option<(&str, &str)>;
-    /// The attribute that names what changes in a hidden input.
-    const PARTS: Option<&str> = None;
-    /// An argument that is true by default, and the wait that it stands for.
-    const WAIT: Option<(&str, Goal)> = None;
+    fn name(&self) -> &'static str;
 
-    fn block() -> Block;
+    /// The kind of a typed resource.
+    fn api(&self) -> Option<Api> {
+        None
+    }
+
+    /// An argument that is true by default, and the wait that it stands for.
+    fn default_wait(&self) -> Option<(&'static str, Goal)> {
+        None
+    }
+
+    fn block(&self) -> Block;
+
     /// Checks what only the configuration as written can show.
     fn validate(&self, _config: &Value) -> Result<(), Problem> {
         Ok(())
     }
+
     /// None if the object is to stay exactly as it is.
     fn desired(&self, inputs: &Inputs) -> Result<Option<Desired>, Problem>;
+
     /// What to remember of where the object's values came from.
     fn sources(&self, _inputs: &Inputs) -> Sources {
         Sources::new()
     }
-    /// The named parts of a hidden input.
-    fn parts<'a>(&self, _desired: &'a Desired) -> Parts<'a> {
-        Parts::Shown
+
+    /// The same, as far as the attributes tell, for state that has lost its private data.
+    fn recover_sources(&self, _state: &Value) -> Sources {
+        Sources::new()
     }
-    /// Parts that are named and have no value. They are listed as null, since an unknown one may turn out so.
-    fn blank_parts<'a>(&self, _arguments: &'a Value) -> Vec<&'a str> {
-        Vec::new()
+
+    /// Whether the input in `state` is kept out of the plan.
+    fn is_hidden(&self, _state: &Value) -> bool {
+        false
     }
+
+    /// Plans the adapter's own attributes. There is no change for an object that stays exactly as it is.
+    fn plan(&self, _planned: &mut Value, _change: Option<&Change>, _inputs: &Inputs) {}
+
+    /// Sets them after an apply.
+    fn store(&self, _state: &mut Value, _written: Option<&Written>, _inputs: &Inputs) {}
+
+    /// Sets them for an object that we have not written.
+    fn store_found(&self, _state: &mut Value, _live: &Json) {}
+
     /// Where an API path is among the arguments, as far as it can be followed.
     fn locate(&self, arguments: &Value, path: &Path) -> Vec<Step>;
+
     /// Writes a drifted scalar into the arguments, if it has a place there. A Secret's values come as None.
     fn mirror(&self, state: &mut Value, path: &Path, live: Option<&Json>);
+
     /// The arguments that describe `object`.
     fn arguments(&self, object: &Json) -> Value;
+
     /// None if this resource cannot take over from that type.
     fn convert_peer(&self, type_name: &str, state_json: &[u8]) -> Option<Result<Moved, Problem>>;
-}
-
-/// For each argument that supplies hidden values, their keys.
-pub type Sources = BTreeMap<String, Vec<String>>;
-
-pub struct Inputs<'a> {
-    /// With write-only values, where there are any.
-    pub arguments: &'a Value,
-    /// Null for a create.
-    pub prior: &'a Value,
-    pub private: &'a Private,
-    /// The write-only arguments that are set, but that `lifecycle.ignore_changes` keeps from us.
-    pub withheld: &'a BTreeSet<String>,
-}
-
-pub enum Parts<'a> {
-    /// The plan shows the input itself.
-    Shown,
-    Unknown,
-    Known(Vec<(String, Path, &'a Json)>),
 }
 
 /// Another provider's resource, in our terms.
 pub struct Moved {
     pub arguments: Value,
     pub id: ObjectId,
-    /// Empty where the other provider does not keep it.
     pub api_version: String,
-    pub uid: String,
+    /// None where the other provider does not keep it.
+    pub uid: Option<String>,
 }
 
-/// Stored by position, so new fields go last, with a default.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Private {
-    pub memo: Memo,
-    pub sources: Sources,
-    /// From a plan to its apply.
-    intent: Option<Intent>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Intent {
-    writes: bool,
-    withheld: BTreeSet<String>,
-    /// The uid of the object that a planned create could take over by updating it.
-    inherits: Option<String>,
-}
-
-pub struct Single<A> {
-    adapter: A,
+pub struct Single {
+    adapter: Box<dyn Adapter>,
     engine: Arc<Engine>,
-    witness: Witness,
-    schema: LazyLock<Schema>,
-    identity_schema: LazyLock<Schema>,
-    list_schema: LazyLock<Schema>,
+    schema: OnceLock<Schema>,
+    identity_schema: OnceLock<Schema>,
+    list_schema: OnceLock<Schema>,
 }
 
-pub fn register<A: Adapter>(catalog: &mut Catalog, engine: &Arc<Engine>, adapter: A) {
-    let resource = Single {
-        adapter,
-        engine: engine.clone(),
-        witness: Witness::default(),
-        schema: LazyLock::new(|| block::<A>().into()),
-        identity_schema: LazyLock::new(|| import::identity_block::<A>().into()),
-        list_schema: LazyLock::new(|| import::list_block::<A>().into()),
-    };
-    catalog.resources.insert(A::NAME, Box::new(resource));
+pub fn register(catalog: &mut Catalog, engine: &Arc<Engine>, adapter: Box<dyn Adapter>) {
+    let (schema, identity_schema, list_schema) = Default::default();
+    managed::register(
+        catalog,
+        engine,
+        adapter.name(),
+        Single { adapter, engine: engine.clone(), schema, identity_schema, list_schema },
+    );
 }
 
-fn block<A: Adapter>() -> Block {
-    let id = if A::KIND.is_some() {
-        "`namespace/name`."
-    } else {
-        "`Kind.group/namespace/name`, less the parts that the object does not have."
-    };
-    let block = arguments::with_shared(A::block())
-        .computed("id", Type::String, id)
-        .computed("uid", Type::String, "The object's uid.")
-        .computed("name", Type::String, "The object's name.")
-        .computed(
-            "revision",
-            Type::String,
-            "Changes exactly when the configured content does; labels and annotations are not content.",
-        )
-        .nest("wait", crate::terraform::Nesting::Optional, arguments::wait_block());
-    if A::KIND.is_some() { block.computed("namespace", Type::String, "The object's namespace.") } else { block }
-}
-
-impl<A: Adapter> Single<A> {
-    fn options(&self, arguments: &Value) -> Result<Options, Problem> {
-        let mut options = arguments::options(arguments)?;
-        let wait = A::WAIT.filter(|(name, _)| *arguments.get(name) != Value::Bool(false));
-        options.waits.extend(
-            wait.map(|(_, goal)| goal).into_iter().chain([Goal::Established]).map(|goal| Wait { target: None, goal }),
-        );
-        Ok(options)
+impl Inputs<'_> {
+    /// The one object in state, unless it has gone.
+    pub fn tracked(&self) -> Option<&Tracked> {
+        self.inventory.values().next().filter(|it| it.last.presence != Presence::Deleted)
     }
+}
 
-    fn tracked(&self, state: &Value, memo: &Memo) -> Result<Tracked, Problem> {
-        let text = |name| state.get(name).as_str().unwrap_or_default().to_owned();
-        let written = A::KIND
-            .map_or_else(|| text("id"), |(version, kind)| format!("{}/{}", Kind::new(version, kind), text("id")));
-        let id = written.parse().map_err(|reason| {
-            Problem::new(
-                "Unreadable state",
-                format!("The id in state is not valid: {reason}. Import the object again."),
-            )
-        })?;
-        Ok(Tracked { id, uid: text("uid"), owner: text("owner"), memo: memo.clone() })
-    }
-
-    /// Sets the attributes that name the object, each as far as it is known. Configured ones stay.
-    fn set_identity(&self, state: &mut Value, id: Option<&ObjectId>, name: Value, namespace: Value) {
-        let written = id.map(|id| match (A::KIND, &id.namespace) {
-            (Some(_), Some(namespace)) => format!("{namespace}/{}", id.name),
-            _ => id.to_string(),
-        });
-        state.set("id", written.map_or(Value::Unknown, Value::from));
-        state.set("name", name.clone());
-        let fill = |place: &mut Value, attribute: &str, value: &Value| {
-            if place.get(attribute).is_null()
-                || place.get(attribute).is_unknown() && id.is_some() && value.is_wholly_known() && !place.is_unknown()
-            {
-                place.set(attribute, value.clone());
-            }
+impl Single {
+    fn block(&self) -> Block {
+        let is_typed = self.adapter.api().is_some();
+        let id = if is_typed {
+            "`namespace/name`."
+        } else {
+            "`Kind.group/namespace/name`, less the parts that the object does not have."
         };
-        fill(state, "namespace", &namespace);
-        if let Some(metadata) = metadata(state) {
-            fill(metadata, "name", &name);
-            fill(metadata, "namespace", &namespace);
+        let block = arguments::with_shared(self.adapter.block())
+            .optional(
+                "keep_on_destroy",
+                Type::Bool,
+                "Makes destroy release the object: it stays, and loses this provider's annotation.",
+            )
+            .computed("id", Type::String, id)
+            .computed("uid", Type::String, "The object's uid.")
+            .computed("name", Type::String, "The object's name.")
+            .computed(
+                "revision",
+                Type::String,
+                "Changes exactly when the configured content does; labels and annotations are not content.",
+            )
+            .nest("wait", Nesting::Optional, arguments::wait_block());
+        if is_typed { block.computed("namespace", Type::String, "The object's namespace.") } else { block }
+    }
+
+    fn id_in(&self, state: &Value) -> Result<ObjectId, Problem> {
+        let id = state.get("id").as_str().unwrap_or_default();
+        self.adapter
+            .api()
+            .map_or_else(|| id.parse(), |api| format!("{}/{id}", api.kind()).parse())
+            .map_err(unreadable_id)
+    }
+
+    /// The object that the arguments in `state` describe.
+    fn stated(&self, state: &Value, inventory: &Inventory, sources: &Sources) -> Option<Desired> {
+        self.adapter.desired(&Inputs { prior: state, inventory, sources, ..Inputs::alone(state) }).ok().flatten()
+    }
+
+    /// Completes the identity of the desired object, and returns its id if that is known.
+    async fn identify(&self, desired: &mut Desired, inputs: &Inputs<'_>) -> Result<Option<ObjectId>, Problem> {
+        let (old, kind) = (inputs.inventory.keys().next(), input::kind(&desired.object));
+        if old.is_some() || self.engine.run.is_applying() && inputs.arguments.get("uid").is_unknown() {
+            desired.generate_name(old.map(|it| it.name.as_str()));
         }
+        let is_namespaced = match (kind, old) {
+            (Some(kind), _) if old.is_none_or(|old| old.kind != kind) => {
+                self.engine.is_namespaced(&kind, text(&desired.object["apiVersion"])).await?
+            }
+            (_, old) => old.map(|old| old.namespace.is_some()),
+        };
+        Ok(input::place(&mut desired.object, is_namespaced, inputs.arguments.get("namespace")))
     }
-
-    fn set_known_identity(&self, state: &mut Value, id: &ObjectId) {
-        self.set_identity(state, Some(id), id.name.as_str().into(), id.namespace.as_deref().into());
-    }
-}
-
-/// The `metadata` block of a typed resource.
-fn metadata(state: &mut Value) -> Option<&mut Value> {
-    state.at_mut(&["metadata".into(), Step::Index(0)])
-}
-
-/// What tells a resource from the others of its type before it is planned.
-fn marks(config: &Value) -> [&Value; 3] {
-    ["name", "generate_name", "namespace"].map(|name| config.block("metadata").get(name))
 }
 
 #[async_trait]
-impl<A: Adapter> Resource for Single<A> {
+impl Shape for Single {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.schema.get_or_init(|| self.block().into())
     }
 
-    fn validate(&self, config: &Value, diagnostics: &Diagnostics) {
-        self.witness.observe(&self.schema.block, &marks(config), config);
-        diagnostics.check(self.options(config));
-        diagnostics.check(input::check_namespace(config));
-        // The plan that follows reads the input itself, unless it is unchanged.
-        if diagnostics.check(self.adapter.validate(config)).is_some() && !self.engine.is_configured() {
-            let (private, withheld) = (&Private::default(), &BTreeSet::new());
-            diagnostics.check(self.adapter.desired(&Inputs {
-                arguments: config,
-                prior: &Value::Null,
-                private,
-                withheld,
-            }));
+    fn marks(&self, config: &Value) -> Json {
+        let names = ["name", "generate_name", "namespace"].map(|name| to_json(config.block("metadata").get(name)));
+        names.into_iter().chain([self.adapter.is_hidden(config).into()]).collect()
+    }
+
+    fn validate(&self, config: &Value, reads_input: bool) -> Result<(), Problem> {
+        self.adapter.validate(config)?;
+        if reads_input { self.adapter.desired(&Inputs::alone(config)).map(drop) } else { Ok(()) }
+    }
+
+    fn options(&self, arguments: &Value, prior: &Value) -> Result<Options, Problem> {
+        let mut options = arguments::options(arguments, prior)?;
+        let wait = self.adapter.default_wait().filter(|(name, _)| *arguments.get(name) != Value::Bool(false));
+        options.waits.extend(wait.map(|(_, goal)| Wait { target: None, goal }));
+        let retention = if arguments.get("keep_on_destroy").is_true() { Retention::Keep } else { Retention::Delete };
+        Ok(Options { retention, import_as: Some(self.adapter.name()), ..options })
+    }
+
+    fn inventory(&self, state: &Value, private: &mut Private) -> Result<Inventory, Problem> {
+        if state.is_null() {
+            return Ok(Inventory::new());
+        }
+        let [uid, owner] = ["uid", "owner"].map(|name| state.get(name).text().map(str::to_owned));
+        let mut last = private.single.take().unwrap_or_else(|| {
+            private.sources = self.adapter.recover_sources(state);
+            // With no token it has never been written, and so its arguments are all that is known of it.
+            let origin = if owner.is_some() { Origin::Created } else { Origin::Moved };
+            LastApplied { is_hidden: self.adapter.is_hidden(state), ..LastApplied::blank(None, origin) }
+        });
+        if let Some(expiry) =
+            last.expiry.as_mut().filter(|it| it.outcome == JobOutcome::Unseen && state.get("unfinished").is_true())
+        {
+            expiry.outcome = JobOutcome::WaitFailed;
+        }
+        let id = self.id_in(state)?;
+        Ok([(id.clone(), Tracked { id, uid, owner, revision: None, last })].into())
+    }
+
+    fn private(&self, inventory: Inventory, sources: Sources) -> Private {
+        Private::of_single(inventory.into_values().next().map(|it| it.last), sources)
+    }
+
+    fn drift_key(&self, _: &ObjectId, path: Option<String>) -> String {
+        path.unwrap_or_default()
+    }
+
+    async fn refresh(
+        &self,
+        state: &mut Value,
+        inventory: &mut Inventory,
+        sources: &Sources,
+        notes: &Diagnostics,
+    ) -> Result<bool, Problem> {
+        let is_moved = inventory.values().any(|it| it.last.origin == Origin::Moved);
+        let stated = is_moved.then(|| self.stated(state, inventory, sources)).flatten();
+        let Some(tracked) = inventory.values_mut().next() else { return Ok(false) };
+        let Some(observed) = self.engine.refresh(tracked, stated.as_ref(), &self.options(state, state)?, notes).await?
+        else {
+            return Ok(tracked.last.presence != Presence::Deleted);
+        };
+        if state.get("uid").as_str() != tracked.uid.as_deref() {
+            attributes::set_versions(state, &observed.live["metadata"]);
+        }
+        if is_moved {
+            self.set_found(state, &observed.live);
+        }
+        let is_all_shown = self.mirror_all(state, &observed, inventory, sources);
+        inventory.values_mut().for_each(|it| it.last.is_pending &= is_moved || !is_all_shown);
+        Ok(true)
+    }
+
+    fn carry_over(&self, planned: &mut Value, prior: &Value, inventory: &Inventory) {
+        let Some(tracked) = inventory.values().next() else { return };
+        self.set_identity(planned, &tracked.id);
+        attributes::copy_versions(planned, prior);
+        // An import cannot know whether to wait. That matters only to a write, so it is no reason for an update.
+        if let Some((name, _)) = self.adapter.default_wait().filter(|_| tracked.last.origin == Origin::Imported) {
+            let configured =
+                std::mem::replace(planned.get_mut(name).unwrap_or(&mut Value::Null), prior.get(name).clone());
+            if planned != prior || configured.is_unknown() {
+                planned.set(name, configured);
+            }
         }
     }
 
-    async fn read(&self, current: Instance, diagnostics: &Diagnostics) -> Result<Instance, Diagnostic> {
-        Ok(self.refresh(current, diagnostics).await?)
+    fn has_used(&self, name: &str, _: &Value, _: &Inventory, sources: &Sources) -> bool {
+        sources.contains_key(name)
     }
 
-    async fn plan(&self, request: PlanRequest, diagnostics: &Diagnostics) -> Result<Plan, Diagnostic> {
-        Ok(if request.prior.state.is_null() {
-            self.plan_create(request, diagnostics).await?
-        } else {
-            self.plan_update(request, diagnostics).await?
-        })
+    async fn input(&self, inputs: &Inputs<'_>, _: &Diagnostics) -> Result<Input, Problem> {
+        let old = inputs.inventory.keys().next().cloned();
+        let mut arguments = std::borrow::Cow::Borrowed(inputs.arguments);
+        if inputs.arguments.get("uid").is_unknown() && inputs.prior.is_null() {
+            attributes::leave_open_names_unset(arguments.to_mut());
+        }
+        // An object that has gone since the plan is made from the configuration alone.
+        let fresh = Inputs { inventory: inputs.inventory, ..Inputs::alone(&arguments) };
+        let inputs = if inputs.tracked().is_some() { inputs } else { &fresh };
+        let Some(mut desired) = self.adapter.desired(inputs)? else {
+            let held = old.ok_or_else(|| Problem::invalid_manifest("No manifest is given. Set one."))?;
+            return Ok(Input { objects: Vec::new(), held: [held].into() });
+        };
+        if let Some(old) = old.as_ref().filter(|_| desired.hold == Hold::Pinned && desired.object != UNKNOWN) {
+            if input::kind(&desired.object).is_some_and(|kind| kind != old.kind) {
+                return Ok(Input { objects: Vec::new(), held: [old.clone()].into() });
+            }
+            carry::identity(&mut desired.object, &serde_json::json!({"metadata": {"name": old.name}}));
+            old.namespace
+                .iter()
+                .for_each(|it| Path::of(&["metadata", "namespace"]).set(&mut desired.object, it.as_str()));
+        }
+        let id = self.identify(&mut desired, inputs).await?;
+        if let Some(tracked) = inputs.tracked() {
+            let stated = || self.stated(inputs.prior, inputs.inventory, inputs.sources);
+            if !tracked.last.is_claimed() {
+                exposure::check(
+                    tracked,
+                    stated().filter(|_| self.adapter.api().is_some() || !self.adapter.is_hidden(inputs.prior)),
+                    &desired,
+                    self.adapter.api(),
+                )?;
+            }
+            if replicas().get(&desired.object).is_some() {
+                desired.shown_count = stated().and_then(|it| replicas().get(&it.object).cloned());
+            }
+        }
+        Ok(Input { objects: vec![(old.or(id), desired)], held: Default::default() })
     }
 
-    async fn apply(&self, change: Change, diagnostics: &Diagnostics) -> Result<Instance, Diagnostic> {
-        self.engine.start_applying();
-        Ok(if change.planned.is_null() {
-            self.delete(change, diagnostics).await?
+    fn sources(&self, inputs: &Inputs) -> Sources {
+        if inputs.tracked().is_some() {
+            self.adapter.sources(inputs)
         } else {
-            self.write(change, diagnostics).await?
-        })
+            self.adapter.sources(&Inputs::alone(inputs.arguments))
+        }
+    }
+
+    fn plan(
+        &self,
+        planned: &mut Value,
+        changes: &[Change],
+        inputs: &Inputs,
+        _: Option<&Named>,
+    ) -> Result<Vec<Vec<Step>>, Problem> {
+        self.plan_attributes(planned, changes.first(), inputs)
+    }
+
+    fn store(&self, state: &mut Value, applied: &Applied, inputs: &Inputs) {
+        self.store_attributes(state, applied, inputs);
     }
 
     fn listing(&self) -> Option<&dyn Listing> {

@@ -6,28 +6,22 @@ use std::sync::Arc;
 use schemars::{JsonSchema, SchemaGenerator};
 
 use super::{Collection, Field, Scalar, Shape, Structure, exceptions};
-use crate::object::defaults::UNORDERED;
+use crate::kinds::defaults::UNORDERED;
 use crate::object::{Fields, Json, members, text};
 use crate::terraform::{Nesting, Role};
 
 impl Structure {
-    /// Leaves out the top-level fields `without`.
-    pub fn of<T: JsonSchema>(without: &[&str]) -> Self {
+    pub fn of<T: JsonSchema>() -> Self {
         let mut generator = SchemaGenerator::default();
         let root = T::json_schema(&mut generator).to_value();
         let definitions = generator.take_definitions(false);
-        let mut structure = Deriver { definitions: &definitions, done: HashMap::new() }.structure(
-            &T::schema_name(),
-            &root,
-            Depth::Root,
-        );
-        structure.fields.retain(|field| !without.contains(&field.api_name.as_str()));
-        structure
+        Deriver { definitions: &definitions, done: HashMap::new() }.structure(&T::schema_name(), &root, Depth::Root)
     }
 }
 
+/// Where a type stands in the object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Depth {
+pub(super) enum Depth {
     Root,
     BelowRoot,
     Deeper,
@@ -42,7 +36,7 @@ impl<'a> Deriver<'a> {
     fn structure(&mut self, full_name: &str, schema: &'a Json, depth: Depth) -> Structure {
         let owner = full_name.rsplit('.').next().unwrap_or_default();
         let field = |(api_name, schema): (&String, &'a Json)| {
-            let role = exceptions::role(owner, api_name, depth == Depth::BelowRoot)?;
+            let role = exceptions::role(owner, api_name, depth)?;
             let shape = self.shape(
                 owner,
                 api_name,
@@ -81,7 +75,7 @@ impl<'a> Deriver<'a> {
                 self.done.insert((name, depth), Arc::new(structure));
             }
             let is_api_list = collection != Collection::One;
-            let nesting = if is_api_list { Nesting::Many } else { exceptions::nesting(owner, field) };
+            let nesting = if is_api_list { Nesting::Many } else { exceptions::nesting(owner, field, depth) };
             return Shape::Block { structure: self.done[&(name, depth)].clone(), nesting, is_api_list };
         }
         let scalar = match text(&element["type"]) {

@@ -1,6 +1,7 @@
 //! Where the HCL of hashicorp/kubernetes departs from the naming rule. Entries are by API type and field.
 
 use super::Scalar;
+use super::derive::Depth;
 use crate::terraform::{Nesting, Role};
 
 pub fn name(owner: &str, field: &str) -> Option<&'static str> {
@@ -43,23 +44,26 @@ pub fn fill(owner: &str, field: &str) -> Option<&'static str> {
     }
 }
 
-/// The nesting of a field that is one object in the API.
-pub fn nesting(owner: &str, field: &str) -> Nesting {
+/// The nesting of a field that is one object in the API, and whose value stands at `depth`.
+pub fn nesting(owner: &str, field: &str, depth: Depth) -> Nesting {
     match (owner, field) {
         // Each becomes a source of its own.
         ("VolumeProjection", _) => Nesting::Many,
-        ("Deployment" | "Secret", _) | ("DeploymentSpec", "template") => Nesting::One,
+        _ if depth == Depth::BelowRoot => Nesting::One,
+        ("DeploymentSpec", "template") => Nesting::One,
         _ => Nesting::Optional,
     }
 }
 
-/// None for a field that cannot be set. `is_own` tells the resource's metadata from a template's.
-pub fn role(owner: &str, field: &str, is_own: bool) -> Option<Role> {
+/// Who sets a field of a type that stands at `depth`. None if it has no argument.
+pub fn role(owner: &str, field: &str, depth: Depth) -> Option<Role> {
     match (owner, field) {
         ("ObjectMeta", "uid" | "generation" | "resourceVersion") => Some(Role::Computed),
-        ("ObjectMeta", "name" | "namespace") if is_own => Some(Role::OptionalComputed),
-        ("ObjectMeta", _) if crate::object::canonical::SERVER_METADATA.contains(&field) => None,
-        ("PodSpec", "ephemeralContainers") | ("Deployment" | "Secret", "apiVersion" | "kind" | "status") => None,
+        ("ObjectMeta", "name" | "namespace") if depth == Depth::BelowRoot => Some(Role::OptionalComputed),
+        ("ObjectMeta", _) if crate::kinds::canonical::SERVER_METADATA.contains(&field) => None,
+        (_, "apiVersion" | "kind" | "status") if depth == Depth::Root => None,
+        // A Secret's values have arguments of their own.
+        ("PodSpec", "ephemeralContainers") | ("Secret", "data" | "stringData") => None,
         _ => Some(Role::Optional),
     }
 }

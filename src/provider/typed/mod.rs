@@ -1,10 +1,13 @@
 //! Blocks for a built-in kind, derived from the API's schema by one naming rule and one table of exceptions.
 
+mod adapter;
 mod convert;
 mod derive;
 mod exceptions;
 #[cfg(test)]
 mod tests;
+
+pub use adapter::{Typed, table};
 
 use std::sync::Arc;
 

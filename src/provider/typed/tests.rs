@@ -4,8 +4,10 @@ use serde_json::json;
 
 use super::*;
 use crate::object::{Fields, Json};
-use crate::provider::deployment::STRUCTURE;
 use crate::terraform::msgpack;
+
+static STRUCTURE: std::sync::LazyLock<Structure> =
+    std::sync::LazyLock::new(Structure::of::<k8s_openapi::api::apps::v1::Deployment>);
 
 fn random_object(random: &mut Rng, structure: &Structure) -> Json {
     let mut object = Fields::new();

@@ -1,0 +1,240 @@
+//! The step for an object that the configuration wants.
+
+use super::expiry::{Home, has_expired};
+use super::facts::{Doubt, DryRun, Facts, Holder, Vacancy};
+use super::replacing::{self, Reason};
+use super::{Approval, Decision, Naming, Question, Step, Undecided};
+use crate::engine::desired::{Exposure, Hold};
+use crate::engine::explain;
+use crate::engine::last_applied::Presence;
+use crate::engine::observe::Difference;
+use crate::engine::observe::compare::Live;
+use crate::engine::options::OnRefusal;
+use crate::engine::tracked::Tracked;
+use crate::kinds::jobs::Ending;
+use crate::object::placeholder::UNKNOWN;
+use crate::object::{Handover, OWNER, ObjectId, Problem, annotation_path};
+
+pub(super) type Outcome = Result<Decision, Undecided>;
+
+pub fn decide(facts: &Facts) -> Outcome {
+    let decision = match facts.tracked {
+        Some(tracked) if tracked.last.presence != Presence::Deleted => decide_tracked(facts, tracked)?,
+        _ => create(facts)?,
+    };
+    if decision.step.writes() {
+        check_can_be_compared(facts)?;
+    }
+    Ok(decision)
+}
+
+fn decide_tracked(facts: &Facts, tracked: &Tracked) -> Outcome {
+    if let Some(reason) = replacing::by_identity(facts, tracked)? {
+        return replacing::replace(facts, tracked, reason);
+    }
+    // The refresh tells these, since the plan at apply must agree even if the deletion has finished by then.
+    let going = |reason: String| Ok(replacing::approved(&tracked.id, Reason::whole(reason)));
+    match (tracked.last.presence, facts.going_container) {
+        (Presence::Terminating, _) => return going("it is being deleted".to_owned()),
+        (_, Some(container)) => return going(format!("{container} is being deleted")),
+        (Presence::HandedOver(Handover::Replace), _) => return Ok(Step::Replace(Approval(())).into()),
+        (Presence::Expired, _) => return expired(facts, tracked),
+        _ => {}
+    }
+
+    let (change, last) = (&facts.change, &tracked.last);
+    let accepts_drift = change.desired.hold == Hold::AsInState;
+    let is_only_drift =
+        !change.edits.is_empty() && change.edits.iter().all(|edit| last.drifted().any(|it| it.overlaps(edit)));
+    let is_edited = change.reaches(Difference::OfRecord) && !(accepts_drift && is_only_drift);
+    let needs_write = is_edited || last.is_pending || !last.drift.is_empty() && !accepts_drift;
+    let may_have_expired =
+        last.expiry.as_ref().is_some_and(|it| has_expired(it, Home::Unknown, Ending::Unknown, facts.terms.now));
+    let has_lost_key = change.key.is_none() && !last.drifted().any(|path| *path == annotation_path(OWNER));
+    match change.live {
+        Live::Gone if may_have_expired && !needs_write => return Ok(Step::Keep.into()),
+        Live::Gone => return Err(explain::changed_since_plan(&tracked.id).into()),
+        Live::Present(_) if has_lost_key && last.presence != Presence::Supplanted && !last.is_pending => {
+            return Err(explain::changed_since_plan(&tracked.id).into());
+        }
+        _ if !needs_write && last.presence == Presence::Unverified => return Ok(Step::Check.into()),
+        _ if !needs_write => return Ok(Step::Keep.into()),
+        Live::NotRead => return Err(Undecided::Needs(Question::Live)),
+        _ => {}
+    }
+    // Not an error, since Terraform makes this plan before a destroy too.
+    if last.presence == Presence::Supplanted && !facts.terms.options.adoption.of_any {
+        return Ok(Decision::from(Step::Update).warning([explain::supplanted(&tracked.id)]));
+    }
+    update(facts, tracked)
+}
+
+/// For an object that needs a write: an update if it can be one.
+fn update(facts: &Facts, tracked: &Tracked) -> Outcome {
+    let in_place =
+        || Decision::from(if tracked.last.presence == Presence::Unverified { Step::Check } else { Step::Update });
+    let naming = facts.terms.named.map(|named| named.0.get(&tracked.id));
+    if let Some(Some(Naming::Replace)) = naming {
+        return Ok(Step::Replace(Approval(())).into());
+    }
+    if let Some(reason) = replacing::by_arguments(facts, tracked) {
+        return replacing::replace(facts, tracked, reason);
+    }
+    // The first plan has tried it. If it needs a replacement after all, the real update fails and deletes nothing.
+    if naming.is_some_and(|naming| naming != Some(&Naming::MayReplace)) {
+        return Ok(in_place());
+    }
+    match facts.update()? {
+        DryRun::Invalid(invalid) => match replacing::by_refusal(facts, tracked, invalid)? {
+            Some(reason) => replacing::replace(facts, tracked, reason),
+            None => Ok(in_place().warning(gate(facts, &tracked.id, &facts.create()?.as_new)?)),
+        },
+        outcome => match replacing::by_kind(facts, tracked, outcome)? {
+            Some(reason) => replacing::replace(facts, tracked, reason),
+            None => Ok(in_place().warning(gate(facts, &tracked.id, outcome)?)),
+        },
+    }
+}
+
+/// For an object that has finished and gone. It runs again only if its configuration has changed.
+fn expired(facts: &Facts, tracked: &Tracked) -> Outcome {
+    let (change, desired) = (&facts.change, &facts.change.desired);
+    let never_expired =
+        tracked.last.record.is_none() && desired.object != UNKNOWN && !desired.rules().expires(&desired.object);
+    let runs_again = match (desired.hold, desired.exposure, change.difference) {
+        _ if never_expired => true,
+        (Hold::Pinned, ..) | (Hold::AsInState, Exposure::Shown | Exposure::Sensitive, _) => false,
+        (.., Some(difference)) => difference >= Difference::OfMetadata,
+        (Hold::Free | Hold::AsInState, Exposure::WriteOnly, None) if desired.object != UNKNOWN => {
+            let detail = format!(
+                "{} has run and gone, and so has the key that its write-only input is compared with. It is not run again. If it \
+                 has changed, set or raise the input's revision argument.",
+                tracked.id
+            );
+            return Ok(Decision::from(Step::Keep).warning([Problem::new("Job cannot be compared", detail)]));
+        }
+        _ => true,
+    };
+    match runs_again {
+        true => replacing::replace(
+            facts,
+            tracked,
+            Reason::whole("it has changed, and the last one has run and gone".to_owned()),
+        ),
+        false => Ok(Step::Keep.into()),
+    }
+}
+
+/// For an object that state does not have. Terraform plans a tainted resource so too, so a name that is taken is no
+/// error yet.
+fn create(facts: &Facts) -> Outcome {
+    let (id, terms) = (&facts.change.desired.id(), facts.terms);
+    if terms.is_applying || terms.named.is_some() {
+        return Ok(Step::Create.into());
+    }
+    let creation = facts.create()?;
+    let as_new = || Ok::<_, Undecided>(Decision::from(Step::Create).warning(gate(facts, id, &creation.as_new)?));
+    if terms.is_replacing {
+        return Ok(Decision::from(Step::Create).warning(replacing::check_successor(id, &creation.as_new, false)?));
+    }
+    let Some(existing) = &creation.existing else { return as_new() };
+    let note = |summary, detail: &str| [Problem::new(summary, format!("{id} {detail}."))];
+    Ok(match &existing.holder {
+        Holder::Us | Holder::Terminating | Holder::Vacated(Vacancy::Leaving) | Holder::HandedOver(Handover::Reuse) => {
+            as_new()?
+        }
+        Holder::HandedOver(Handover::Replace) => as_new()?.warning(note(
+            "Object will be replaced",
+            "was left by an interrupted replacement, which this apply finishes",
+        )),
+        Holder::Vacated(Vacancy::Interrupted) => as_new()?.warning(note(
+            "Object will be taken back",
+            "was created by a run in this folder that was killed before it saved its state",
+        )),
+        holder if terms.options.adoption.covers(holder.token()) => {
+            Decision::from(Step::Adopt).warning(adoption(facts, id)?)
+        }
+        holder => {
+            let mut problem = explain::already_exists(id, holder.token(), None);
+            problem.detail += " Otherwise the apply fails, unless it deletes the object first.";
+            as_new()?.warning([problem])
+        }
+    })
+}
+
+/// Says what taking over an existing object does, or refuses it.
+pub(super) fn adoption(facts: &Facts, id: &ObjectId) -> Result<Vec<Problem>, Undecided> {
+    let Some(existing) = &facts.create()?.existing else { return Ok(Vec::new()) };
+    let changes = match existing.changed.is_empty() {
+        true => "changes none of its fields".to_owned(),
+        false => format!("changes {}", explain::list(&existing.changed)),
+    };
+    let retention = &facts.terms.options.retention;
+    let end = match retention.keeps(id, crate::kinds::helm::is_kept(&facts.change.desired.object)) {
+        true => "Destroy will leave it in place.".to_owned(),
+        false => format!("Destroy will delete it, unless you set {}.", retention.line_to_keep(id)),
+    };
+    let taken = Problem::new(
+        "Existing objects will be adopted",
+        format!("{id} exists. The apply takes it over and {changes}. {end}"),
+    );
+    Ok(gate(facts, id, &existing.update)?.into_iter().chain([taken]).collect())
+}
+
+/// Turns the outcome of a dry run that deletes nothing into an error, a warning or nothing.
+fn gate(facts: &Facts, id: &ObjectId, outcome: &DryRun) -> Result<Option<Problem>, Undecided> {
+    let mut problem = match outcome {
+        DryRun::Accepted => return Ok(None),
+        DryRun::Untried(doubt) => return Ok(not_checked(id, doubt)),
+        DryRun::Refused(problem) => problem.clone(),
+        DryRun::Invalid(invalid) => Problem::new(
+            "The API server refused the object",
+            format!("Cannot update {id}: {}.\n\nCorrect the configuration and run again.", invalid.reason),
+        ),
+    };
+    if facts.terms.on_refusal == OnRefusal::Warn {
+        return Ok(Some(problem));
+    }
+    problem.detail += " If this same apply changes the rule or the definition, or you are destroying, set dry_run = \"warn\" in \
+                       the provider block, or KUBE_DRY_RUN=warn.";
+    Err(problem.into())
+}
+
+/// Says that a change was not tried, unless the plan shows why by itself.
+pub(super) fn not_checked(id: &ObjectId, doubt: &Doubt) -> Option<Problem> {
+    let why = match doubt {
+        Doubt::NoCluster | Doubt::UnknownValues | Doubt::Arriving | Doubt::Missing(_) => return None,
+        Doubt::KindNotServed => {
+            let detail = format!(
+                "The cluster has no {} yet, so {id} is not checked. Its definition must arrive in this apply.",
+                id.kind
+            );
+            return Some(Problem::new("Kind is not served yet", detail));
+        }
+        Doubt::Denied => "these credentials may not write it, which a dry run needs",
+        Doubt::Unsupported => "the server does not support a dry run of it",
+        Doubt::WebhookDown(_) => "a webhook is down",
+    };
+    let detail = format!(
+        "{id} was not checked by a dry run: {why}. If the server refuses it, the apply fails and deletes nothing for it."
+    );
+    Some(Problem::new("Change was not checked", detail))
+}
+
+/// Refuses a Job whose every trace would be gone once it has expired.
+fn check_can_be_compared(facts: &Facts) -> Result<(), Undecided> {
+    let desired = &facts.change.desired;
+    let is_traceless = desired.exposure == Exposure::WriteOnly
+        && matches!(desired.hold, Hold::Free | Hold::AsInState)
+        && !facts.has_key_holder;
+    if !is_traceless || !desired.rules().expires(&desired.object) {
+        return Ok(());
+    }
+    let detail = format!(
+        "{} has a TTL and comes from a write-only argument, so once it has gone nothing is left to tell whether it has changed. Set \
+         manifest_wo_revision (in a bundle, manifests_wo_revision) and raise it to run the Job again, or give it in an argument that \
+         is kept in state.",
+        desired.id()
+    );
+    Err(Problem::new("Job cannot be compared", detail).into())
+}

@@ -1,0 +1,286 @@
+//! Carries out steps, stage by stage, and keeps the inventory true whatever fails. Nothing else writes.
+
+mod create;
+mod deadline;
+mod delete;
+mod destroy;
+mod update;
+pub(super) mod wait;
+
+pub use destroy::Successor;
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use itertools::Itertools;
+
+use self::deadline::Deadline;
+use super::decide::Step;
+use super::last_applied::{HeldSummary, JobOutcome, Presence, Summary};
+use super::report::{Notes, Report};
+use super::run::lock;
+use super::{Desired, Engine, Hold, Input, Inventory, Options, Tracked, concurrently};
+use crate::kinds::readiness::Goal;
+use crate::kinds::{Stage, services};
+use crate::object::{Json, Key, ObjectId, Owner, Problem};
+
+/// One resource's part of an apply.
+pub struct Work<'a> {
+    pub input: Input,
+    /// For the objects in the inventory. Any other object of the input is created.
+    pub steps: &'a BTreeMap<ObjectId, Step>,
+    pub token: &'a str,
+    /// The last apply did not finish its waits, or they have changed.
+    pub waits_for_all: bool,
+    pub options: &'a Options,
+}
+
+/// An object that has been written.
+pub struct Written {
+    /// As configured, with what stays filled in.
+    pub sent: Desired,
+    pub metadata: Json,
+    /// The object's own key.
+    pub key: Key,
+    /// Of `sent`, under that key.
+    pub summary: Summary,
+}
+
+/// One apply or destroy, as far as it has come.
+struct Execution<'a> {
+    engine: &'a Engine,
+    options: &'a Options,
+    token: &'a str,
+    deadline: Deadline,
+    inventory: Mutex<Inventory>,
+    written: Mutex<BTreeMap<ObjectId, Written>>,
+    /// The objects that have been written and are yet to be waited for, as stored.
+    awaited: Mutex<BTreeMap<ObjectId, Json>>,
+    errors: Report,
+    warnings: Report,
+    notes: &'a dyn Notes,
+}
+
+fn by_stage<T>(items: impl IntoIterator<Item = T>, stage: impl Fn(&T) -> Stage) -> BTreeMap<Stage, Vec<T>> {
+    items.into_iter().into_group_map_by(stage).into_iter().collect()
+}
+
+impl Engine {
+    /// Writes the objects in order, waits for them, and then removes those that leave.
+    pub async fn apply(
+        &self,
+        work: Work<'_>,
+        inventory: &mut Inventory,
+        notes: &dyn Notes,
+    ) -> (BTreeMap<ObjectId, Written>, Result<(), Problem>) {
+        let Work { input, steps, token, waits_for_all, options } = work;
+        let execution = Execution::new(
+            self,
+            std::mem::take(inventory),
+            token,
+            options,
+            Deadline::new(options.write_timeout),
+            notes,
+        );
+        let step_of = |id: &ObjectId| match execution.tracked(id) {
+            Some(_) => steps.get(id).unwrap_or(&Step::Keep),
+            None => &Step::Create,
+        };
+        let objects = input.objects.into_iter().map(|(id, desired)| {
+            let id = id.unwrap_or_else(|| desired.id());
+            (step_of(&id), id, desired)
+        });
+        let (due, idle): (Vec<_>, Vec<_>) = objects.partition(|(step, ..)| step.writes());
+        let staying = due.iter().chain(&idle).map(|(_, id, _)| id.clone()).chain(input.held).collect_vec();
+        let unclaimed =
+            |id: &&ObjectId| execution.tracked(id).is_none_or(|it| it.uid.is_none() || !it.last.is_claimed());
+        self.run
+            .journal
+            .record_creates(token, &due.iter().map(|(_, id, _)| id).filter(unclaimed).cloned().collect_vec());
+        due.iter().for_each(|(.., desired)| self.run.expect(&desired.object));
+        for (id, tracked) in lock(&execution.inventory).iter_mut() {
+            tracked.last.is_leaving = matches!(steps.get(id), Some(Step::Defer | Step::Delete(_) | Step::Release));
+        }
+
+        let holder = execution.key_holder(due.iter().chain(&idle).map(|(_, id, desired)| (id, desired)));
+        for (stage, objects) in by_stage(due, |(_, id, _)| id.kind.rules().stage) {
+            execution.write_stage(stage, objects, steps, holder.as_ref()).await;
+        }
+        execution.hold_summaries(holder.as_ref(), idle.iter().map(|(_, id, desired)| (id, desired))).await;
+        if execution.errors.is_empty() {
+            let awaited = if waits_for_all { staying } else { lock(&execution.awaited).keys().cloned().collect() };
+            concurrently(awaited.iter().map(|id| execution.wait_for(id)).collect()).await;
+        }
+        if execution.errors.is_empty() {
+            execution.remove(steps.iter().collect()).await;
+        }
+        execution.finish(inventory)
+    }
+}
+
+impl<'a> Execution<'a> {
+    fn new(
+        engine: &'a Engine,
+        inventory: Inventory,
+        token: &'a str,
+        options: &'a Options,
+        deadline: Deadline,
+        notes: &'a dyn Notes,
+    ) -> Self {
+        let (written, awaited, errors, warnings) = Default::default();
+        Self {
+            engine,
+            options,
+            token,
+            deadline,
+            inventory: Mutex::new(inventory),
+            written,
+            awaited,
+            errors,
+            warnings,
+            notes,
+        }
+    }
+
+    fn finish(self, inventory: &mut Inventory) -> (BTreeMap<ObjectId, Written>, Result<(), Problem>) {
+        *inventory = std::mem::take(&mut lock(&self.inventory));
+        self.warnings.into_warnings(self.notes);
+        (std::mem::take(&mut lock(&self.written)), self.errors.into_result(self.notes))
+    }
+
+    fn tracked(&self, id: &ObjectId) -> Option<Tracked> {
+        lock(&self.inventory).get(id).cloned()
+    }
+
+    /// Notes a failure. What later objects are missing is then unlikely to arrive.
+    fn check<T>(&self, id: &ObjectId, place: Option<&str>, result: Result<T, Problem>) -> Option<T> {
+        if result.is_err() {
+            self.deadline.give_up_soon();
+        }
+        self.errors.check(id, place, result)
+    }
+
+    async fn write_stage(
+        &self,
+        stage: Stage,
+        objects: Vec<(&Step, ObjectId, Desired)>,
+        steps: &BTreeMap<ObjectId, Step>,
+        holder: Option<&ObjectId>,
+    ) {
+        // A webhook or an APIService whose server was not installed could block the whole cluster.
+        let has_failed = !self.errors.is_empty();
+        if has_failed && matches!(stage, Stage::Aggregation | Stage::Admission) {
+            return;
+        }
+        if !has_failed {
+            self.make_way(&objects, steps).await;
+        }
+        log::info!("applying {} objects of the stage {stage:?}", objects.len());
+        let write = async |(step, id, desired): (&Step, ObjectId, Desired)| {
+            let place = desired.place.clone();
+            let written = match (step, self.tracked(&id)) {
+                _ if self.errors.is_halted() => return,
+                // Nor is a working object deleted for a successor that may now fail.
+                (Step::Replace(_), _) if has_failed => return,
+                (Step::Replace(approval), Some(old)) => self.replace(&old, desired, *approval, holder).await,
+                (Step::Update, Some(old)) => self.update(&old, desired).await,
+                (Step::Check, _) if desired.hold == Hold::Pinned => return,
+                _ => self.create(desired, holder).await,
+            };
+            self.check(&id, place.as_deref(), written);
+        };
+        concurrently(objects.into_iter().map(write).collect_vec()).await;
+    }
+
+    /// Deletes the leaving objects whose node ports or addresses `objects` need, once those have passed a dry run.
+    async fn make_way(&self, objects: &[(&Step, ObjectId, Desired)], steps: &BTreeMap<ObjectId, Step>) {
+        let allocates = |id: &ObjectId| id.kind.rules().allocations.is_some();
+        let successors = objects.iter().filter(|(_, id, _)| allocates(id)).collect_vec();
+        let leaving = steps
+            .iter()
+            .filter(|(id, step)| matches!(step, Step::Delete(_)) && allocates(id) && !successors.is_empty());
+        let mut in_the_way = Vec::new();
+        for (id, step) in leaving.collect_vec() {
+            let Some(old) = self.tracked(id) else { continue };
+            let Some(Some(live)) = self.check(id, None, self.engine.recall(&old).await) else { continue };
+            self.engine.run.free(&live);
+            let held = services::held_by(&live);
+            for (_, successor, desired) in
+                successors.iter().filter(|(.., it)| !services::wanted_of(&it.object, &held).is_empty()).collect_vec()
+            {
+                self.check(successor, desired.place.as_deref(), self.try_successor(desired, &live).await);
+                in_the_way.push((id, step));
+            }
+        }
+        if self.errors.is_empty() {
+            self.remove(in_the_way.into_iter().dedup_by(|a, b| a.0 == b.0).collect()).await;
+        }
+    }
+
+    /// Picks the object whose key stands in for that of one that expires: the one least likely to leave.
+    fn key_holder<'b>(&self, objects: impl Iterator<Item = (&'b ObjectId, &'b Desired)>) -> Option<ObjectId> {
+        let lasting = objects.filter(|(_, desired)| !desired.rules().expires(&desired.object)).map(|(id, _)| id);
+        lasting
+            .min_by_key(|id| (id.kind.rules().is_secret, id.kind.rules().turnover, id.kind.rules().stage, *id))
+            .cloned()
+    }
+
+    async fn owner_of(&self, holder: Option<&ObjectId>) -> Option<Owner> {
+        let written = lock(&self.written).get(holder?).map(|it| serde_json::json!({"metadata": it.metadata}));
+        let owner = match written {
+            Some(written) => Owner::of(&written),
+            None => Owner::of(&*self.engine.recall(&self.tracked(holder?)?).await.ok()??),
+        };
+        owner.filter(|it| it.token == self.token)
+    }
+
+    /// Digests each hidden object that expires under the key of `holder`. `idle` are those that were not written.
+    async fn hold_summaries<'b>(
+        &self,
+        holder: Option<&ObjectId>,
+        idle: impl Iterator<Item = (&'b ObjectId, &'b Desired)>,
+    ) {
+        let is_due = |desired: &Desired| {
+            desired.is_hidden() && desired.hold != Hold::Pinned && desired.rules().expires(&desired.object)
+        };
+        let mut due = idle.filter(|(_, it)| is_due(it)).map(|(id, it)| (id.clone(), it.object.clone())).collect_vec();
+        due.extend(
+            lock(&self.written)
+                .iter()
+                .filter(|(_, it)| is_due(&it.sent))
+                .map(|(id, it)| (id.clone(), it.sent.object.clone())),
+        );
+        let Some(holder) = holder.filter(|_| !due.is_empty()) else { return };
+        let Some(key) = self.owner_of(Some(holder)).await.map(|it| it.key()) else { return };
+        for (id, object) in due {
+            if let Some(expiry) = lock(&self.inventory).get_mut(&id).and_then(|it| it.last.expiry.as_mut()) {
+                let summary = Summary::of(&object, &self.options.ignored(&id), &key);
+                expiry.held_summary =
+                    Some(HeldSummary { holder: holder.clone(), fingerprint: key.fingerprint(), summary });
+            }
+        }
+    }
+
+    async fn wait_for(&self, id: &ObjectId) {
+        let is_there = |it: &Tracked| !matches!(it.last.presence, Presence::Expired | Presence::Deleted);
+        let Some(mut tracked) = self.tracked(id).filter(is_there).filter(|_| !self.errors.is_halted()) else { return };
+        let goals = self
+            .options
+            .goals(id)
+            .into_iter()
+            .chain([Goal::Established])
+            .filter(|it| it.concerns(&id.kind))
+            .collect_vec();
+        let stored = lock(&self.awaited).remove(id);
+        let waited = self.engine.wait(&mut tracked, stored, &goals, self.deadline.end).await;
+        if let Some(expiry) = tracked.last.expiry.as_mut().filter(|it| it.outcome != JobOutcome::Finished) {
+            expiry.outcome = if waited.as_ref().is_err_and(|it| !it.is_general) {
+                JobOutcome::WaitFailed
+            } else {
+                JobOutcome::Unseen
+            };
+        }
+        lock(&self.inventory).insert(id.clone(), tracked);
+        self.check(id, None, waited);
+    }
+}

@@ -1,0 +1,218 @@
+//! Tells how a desired object differs from the one last applied, by digests alone wherever it can.
+
+use std::sync::Arc;
+
+use crate::engine::last_applied::{Summary, configured};
+use crate::engine::{Desired, Engine, Hold, Inventory, Options, Presence, Tracked};
+use crate::kinds::defaults::{self, Defaults};
+use crate::object::compare::covers;
+use crate::object::merge::counterpart;
+use crate::object::placeholder::UNKNOWN;
+use crate::object::{FieldSet, Json, Key, Managers, Owner, Path, Pattern, Problem};
+
+/// How a desired object differs from the one last applied.
+pub struct Comparison {
+    /// With what is to stay filled in.
+    pub desired: Desired,
+    pub live: Live,
+    /// The key of the object's digests, unless that is lost or out of reach.
+    pub key: Option<Key>,
+    /// None if they cannot be compared.
+    pub difference: Option<Difference>,
+    pub edits: Vec<Path>,
+}
+
+/// The object in the cluster, as far as a plan has looked.
+#[derive(Clone)]
+pub enum Live {
+    NotRead,
+    Unreadable,
+    Gone,
+    Present(Arc<Json>),
+}
+
+/// Each takes in those before it.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Difference {
+    None,
+    /// More is ignored, so the record has to be taken anew.
+    OfRecord,
+    OfMetadata,
+    OfContent,
+}
+
+impl Live {
+    pub fn present(&self) -> Option<&Json> {
+        match self {
+            Self::Present(live) => Some(live),
+            _ => None,
+        }
+    }
+}
+
+impl Engine {
+    /// Reads the object for a plan.
+    pub(in crate::engine) async fn live(&self, tracked: &Tracked) -> Result<Live, Problem> {
+        Ok(match tracked.last.presence {
+            Presence::Unverified => Live::Unreadable,
+            _ if self.is_offline() => Live::Unreadable,
+            Presence::Deleted | Presence::Expired => Live::Gone,
+            _ => self.recall(tracked).await?.map_or(Live::Gone, Live::Present),
+        })
+    }
+
+    /// Makes no request, unless the object is confidential and no refresh has fetched it.
+    pub(in crate::engine) async fn compare(
+        &self,
+        mut desired: Desired,
+        tracked: &Tracked,
+        inventory: &Inventory,
+        options: &Options,
+    ) -> Result<Comparison, Problem> {
+        let last = &tracked.last;
+        let needs_live = match desired.hold {
+            Hold::Pinned => last.is_pending,
+            _ => last.fingerprint.is_some() || desired.is_confidential(),
+        };
+        let live = if needs_live { self.live(tracked).await? } else { Live::NotRead };
+        if let Some(live) = live.present() {
+            desired.resolve(last, live, &options.ignored(&tracked.id));
+        }
+        let mut comparison = Comparison::of(desired, tracked, live, options);
+        if comparison.key.is_none() || last.record.is_none() {
+            comparison.difference = comparison
+                .difference
+                .or(self.compare_expired(&comparison.desired, tracked, inventory, options).await?);
+        }
+        Ok(comparison)
+    }
+
+    /// Compares an object that has taken its key with it, under the key of one that lasts.
+    async fn compare_expired(
+        &self,
+        desired: &Desired,
+        tracked: &Tracked,
+        inventory: &Inventory,
+        options: &Options,
+    ) -> Result<Option<Difference>, Problem> {
+        let Some(expiry) = &tracked.last.expiry else { return Ok(None) };
+        let key_of = async |holder: &Tracked| {
+            Ok::<_, Problem>(self.live(holder).await?.present().and_then(Owner::of).map(|it| it.key()))
+        };
+        if let Some(held) = &expiry.held_summary {
+            let Some(holder) = inventory.get(&held.holder) else { return Ok(None) };
+            let key = key_of(holder).await?.filter(|key| key.fingerprint() == held.fingerprint);
+            return Ok(key.map(|key| difference(desired, tracked, held.summary, &key, options)));
+        }
+        // With the record lost, the revision in state is all there is.
+        let Some(revision) = tracked.revision.as_ref().filter(|_| tracked.last.record.is_none()) else {
+            return Ok(None);
+        };
+        let matches =
+            |key: &Key| Summary::of(&desired.object, &options.ignored(&tracked.id), key).revision(key) == *revision;
+        let mut is_same = matches(&Key::public());
+        for holder in inventory.values() {
+            is_same = is_same || key_of(holder).await?.is_some_and(|key| matches(&key));
+        }
+        Ok(Some(if is_same { Difference::None } else { Difference::OfContent }))
+    }
+}
+
+fn difference(desired: &Desired, tracked: &Tracked, recorded: Summary, key: &Key, options: &Options) -> Difference {
+    let under = |ignored: &[Pattern]| match Summary::of(&desired.object, ignored, key) {
+        summary if summary.content != recorded.content => Difference::OfContent,
+        summary if summary.rest != recorded.rest || desired.is_hidden() != tracked.last.is_hidden => {
+            Difference::OfMetadata
+        }
+        _ => Difference::None,
+    };
+    match (under(&options.ignored(&tracked.id)), options.previously_ignored(&tracked.id)) {
+        _ if desired.object == UNKNOWN || options.is_ignore_open => Difference::OfContent,
+        (Difference::None, _) => Difference::None,
+        (now, None) => now,
+        (_, Some(before)) => Some(under(&before)).filter(|it| *it != Difference::None).unwrap_or(Difference::OfRecord),
+    }
+}
+
+impl Comparison {
+    /// For an object that state does not have.
+    pub(in crate::engine) fn new(desired: Desired) -> Self {
+        Self { desired, live: Live::NotRead, key: None, difference: None, edits: Vec::new() }
+    }
+
+    pub(in crate::engine) fn of(desired: Desired, tracked: &Tracked, live: Live, options: &Options) -> Self {
+        let (last, ignored) = (&tracked.last, options.ignored(&tracked.id));
+        let key = last.key(live.present());
+        let Some((record, known_key)) = last.record.as_ref().zip(key.as_ref()).filter(|_| desired.hold != Hold::Pinned)
+        else {
+            let difference = (desired.hold == Hold::Pinned).then_some(Difference::None);
+            return Self { desired, live, key, difference, edits: Vec::new() };
+        };
+        let mut difference = difference(&desired, tracked, last.summary, known_key, options);
+        let mut edits = Vec::new();
+        if difference != Difference::None {
+            edits = record.edits(&configured(&desired.object, &ignored), known_key);
+            edits.retain(|path| !ignored.iter().any(|pattern| pattern.contains(path, &desired.object)));
+        }
+        // An import records no Secret values, so only the object can tell which are new.
+        if let Some(live) = live
+            .present()
+            .filter(|_| !last.is_claimed() && tracked.id.kind.rules().is_secret && desired.object != UNKNOWN)
+        {
+            edits.retain(|path| {
+                !path.get(live).zip(path.get(&desired.object)).is_some_and(|(has, wanted)| covers(has, wanted, path))
+            });
+            if difference == Difference::OfContent && edits.iter().all(Path::is_in_metadata) {
+                let is_rest_same = Summary::of(&desired.object, &ignored, known_key).rest == last.summary.rest;
+                difference = if is_rest_same && desired.is_hidden() == last.is_hidden {
+                    Difference::None
+                } else {
+                    Difference::OfMetadata
+                };
+            }
+        }
+        Self { desired, live, key, difference: Some(difference), edits }
+    }
+
+    /// Whether the difference is at least `least`, or may be.
+    pub fn reaches(&self, least: Difference) -> bool {
+        self.difference.is_none_or(|it| it >= least)
+    }
+
+    /// The places of `pattern` at which the configuration has changed to something that the object does not have.
+    pub(in crate::engine) fn changed_places(&self, pattern: &Pattern) -> Vec<Path> {
+        let object = &self.desired.object;
+        if object == UNKNOWN {
+            return vec![pattern.to_path().unwrap_or_else(|| Path::of(&["spec"]))];
+        }
+        let Some(live) = self.live.present() else {
+            return self.edits.iter().filter(|edit| pattern.overlaps(edit, object)).cloned().collect();
+        };
+        // Without the key there are no edits to go by, only the object.
+        let everything = [Path::default()];
+        let edits = if self.difference.is_some() { &self.edits[..] } else { &everything };
+        let (shape, managers) = (FieldSet::all(live), Managers::of(live));
+        let is_already_so = |path: &Path| {
+            let Some((wanted, present)) =
+                path.get(object).zip(counterpart(live, object, &shape, path).and_then(|twin| twin.get(live)))
+            else {
+                return false;
+            };
+            let mut chosen = present.clone();
+            defaults::strip(self.desired.rules(), Defaults::Server, &mut chosen, path.last_key().unwrap_or_default());
+            covers(present, wanted, path) && covers(wanted, &chosen, path)
+        };
+        let (wanted, present) = (pattern.find(object), pattern.find(live));
+        let mut places = Vec::new();
+        for edit in edits.iter().filter(|edit| pattern.overlaps(edit, object)) {
+            if edit.0.len() >= pattern.0.len() || edit.get(object).is_some_and(|it| it == UNKNOWN) {
+                places.extend((!is_already_so(edit)).then(|| edit.clone()));
+                continue;
+            }
+            let is_dropped = |path: &&Path| counterpart(object, live, &shape, path).is_none() && managers.we_own(path);
+            places.extend(wanted.iter().filter(|path| path.is_within(edit) && !is_already_so(path)).cloned());
+            places.extend(present.iter().filter(|path| path.is_within(edit)).filter(is_dropped).cloned());
+        }
+        places
+    }
+}

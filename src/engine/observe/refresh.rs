@@ -1,0 +1,208 @@
+//! Brings what state holds of each object up to date with the cluster.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Observed;
+use super::fetch::{Found, fetch};
+use crate::cluster::{Age, Refusal};
+use crate::engine::report::Report;
+use crate::engine::run::lock;
+use crate::engine::{
+    Desired, Engine, Inventory, LastApplied, Notes, Options, Origin, Presence, Tracked, concurrently, explain,
+};
+use crate::kinds::definitions::is_crd;
+use crate::kinds::{extract, helm};
+use crate::object::record::Basis;
+use crate::object::{
+    FieldSet, Handover, Json, OWNER, ObjectId, Owner, Problem, annotation_path, carry, is_terminating, meta,
+};
+
+impl Engine {
+    /// Refreshes every object of a resource that has this token, and takes in those that a killed run made for it.
+    pub async fn refresh_all(
+        &self,
+        inventory: &mut Inventory,
+        token: &str,
+        options: &Options,
+        notes: &dyn Notes,
+    ) -> Result<(), Problem> {
+        let mut strays = self.run.journal.interrupted_creates(token);
+        strays.retain(|id| !inventory.contains_key(id) && !self.is_offline());
+        let unconfirmed = |id: &ObjectId| {
+            Tracked::unconfirmed(id.clone(), token, LastApplied { is_hidden: true, ..LastApplied::default() })
+        };
+        inventory.extend(strays.iter().map(|id| (id.clone(), unconfirmed(id))));
+        if !self.is_offline() {
+            self.foresee_reads(inventory.values().collect()).await?;
+        }
+
+        let report = Report::default();
+        let jobs = inventory.iter_mut().map(|(id, tracked)| async {
+            if !report.is_halted() {
+                report.check(id, None, self.refresh(tracked, None, options, notes).await);
+            }
+        });
+        concurrently(jobs.collect_vec()).await;
+        for id in strays.iter().filter(|id| inventory[id].last.presence == Presence::Deleted).collect_vec() {
+            self.run.journal.settle(id, token);
+            inventory.remove(id);
+        }
+        report.into_result(notes)
+    }
+
+    /// Refreshes one object. Returns what was seen of it, if it is there.
+    ///
+    /// `stated` is what another provider's state says of an object that was moved here.
+    pub async fn refresh(
+        &self,
+        tracked: &mut Tracked,
+        stated: Option<&Desired>,
+        options: &Options,
+        notes: &dyn Notes,
+    ) -> Result<Option<Observed>, Problem> {
+        if let (Some(token), Some(_)) = (&tracked.owner, &tracked.uid) {
+            self.run.journal.settle(&tracked.id, token);
+        }
+        let earlier = std::mem::take(&mut tracked.last.drift);
+        let Some(found) = self.find_tracked(tracked, notes).await? else {
+            if tracked.last.presence == Presence::Unverified {
+                tracked.last.drift = earlier;
+            }
+            return Ok(None);
+        };
+        let live = &*found.live;
+        tracked.uid = Some(meta(live, "uid").to_owned());
+        // The first write of an import may have been killed.
+        if let Some(token) = Owner::token_of(live)
+            .filter(|it| !tracked.last.is_claimed() && self.run.journal.was_interrupted(&tracked.id, it))
+        {
+            tracked.last.former_owner = Some(token);
+        }
+        match (tracked.last.origin, &tracked.last.record) {
+            (Origin::Moved, _) => {
+                let configured = stated.map_or_else(|| extract::configuration(live), |it| it.object.clone());
+                assume(tracked, &configured, &found, options);
+            }
+            (_, None) => recover(tracked, &found, options),
+            _ => {}
+        }
+        tracked.last.is_marked_kept = helm::is_kept(live);
+        tracked.last.presence = match Handover::of(live) {
+            _ if tracked.is_supplanted(live) => Presence::Supplanted,
+            _ if self.is_expiring(tracked, live).await => Presence::Expired,
+            _ if is_terminating(live) => Presence::Terminating,
+            Some(handover) => Presence::HandedOver(handover),
+            None => Presence::Present,
+        };
+        if tracked.last.presence == Presence::Expired {
+            tracked.last.is_pending = false;
+            return Ok(None);
+        }
+        if !options.retention.keeps(&tracked.id, tracked.last.is_marked_kept) {
+            self.run.note_leaving(tracked);
+        }
+        // Only a confidential object is needed to tell that nothing has changed.
+        if tracked.last.fingerprint.is_some() || !is_crd(&tracked.id.kind) {
+            lock(&self.run.seen).insert(tracked.id.clone(), found.live.clone());
+        }
+        let observed = self.find_drift(tracked, found.live, options, &earlier).await?;
+        tracked.last.is_pending = !tracked.last.drift.is_empty() || tracked.last.origin == Origin::Moved;
+        Ok(Some(observed))
+    }
+
+    /// Reads the object. If it is not there, or cannot be read, says so in its presence.
+    async fn find_tracked(&self, tracked: &mut Tracked, notes: &dyn Notes) -> Result<Option<Found>, Problem> {
+        let id = tracked.id.clone();
+        if self.is_offline() {
+            tracked.last.presence = Presence::Unverified;
+            return Ok(None);
+        }
+        let imported = lock(&self.run.imported).remove(&id);
+        if let Some((live, endpoint)) = imported.filter(|(live, _)| tracked.is(live)) {
+            return Ok(Some(Found { live, endpoint }));
+        }
+        match fetch(self.cluster()?, tracked, Age::Recent).await {
+            Ok(Some((handle, live))) if tracked.is(&live) => {
+                explain::pass_on_warnings(&handle, &[&live], notes);
+                if let Some(version) =
+                    tracked.last.api_version.as_ref().filter(|it| **it != handle.endpoint.api_version)
+                {
+                    notes.warn(explain::not_served(&id, version, Some(&handle.endpoint.api_version)));
+                }
+                return Ok(Some(Found { live: Arc::new(live), endpoint: handle.endpoint }));
+            }
+            Ok(Some(_)) if tracked.uid.is_some() => {
+                let detail = format!(
+                    "{id} was deleted, and someone else has made another of that name. To manage that one, import it or set adopt = true."
+                );
+                notes.warn(Problem::new("Object was recreated by someone else", detail));
+            }
+            Ok(_) if self.has_expired(tracked).await => {
+                (tracked.last.presence, tracked.last.is_pending) = (Presence::Expired, tracked.last.record.is_none());
+                return Ok(None);
+            }
+            Ok(_) => {}
+            // An error would block the very apply that brings the API back.
+            Err(error)
+                if tracked.last.is_aggregated
+                    && matches!(error.refusal(), Some(Refusal::NotServed | Refusal::Unavailable)) =>
+            {
+                let detail = format!(
+                    "The APIService for {id} is down or not registered. The object stays in state, and the apply looks again."
+                );
+                notes.warn(Problem::new("Object could not be read", detail));
+                tracked.last.presence = Presence::Unverified;
+                return Ok(None);
+            }
+            Err(error) => return Err(explain::failure(&error, "read", &id, &[])),
+        }
+        let LastApplied { api_version, plural, is_hidden, is_leaving, .. } = std::mem::take(&mut tracked.last);
+        tracked.last = LastApplied {
+            api_version,
+            plural,
+            is_hidden,
+            is_leaving,
+            presence: Presence::Deleted,
+            ..LastApplied::default()
+        };
+        tracked.uid = None;
+        Ok(None)
+    }
+
+    /// Starts to track `found`, taking `configured` as what another tool has applied to it.
+    pub fn import(&self, tracked: &mut Tracked, configured: &Json, found: Found, options: &Options) {
+        (tracked.last.origin, tracked.last.former_owner) = (Origin::Imported, Owner::token_of(&found.live));
+        assume(tracked, configured, &found, options);
+        lock(&self.run.imported).insert(tracked.id.clone(), (found.live, found.endpoint));
+    }
+}
+
+fn take_endpoint(tracked: &mut Tracked, found: &Found) -> LastApplied {
+    let (api_version, plural) = (Some(found.endpoint.api_version.clone()), Some(found.endpoint.plural.clone()));
+    LastApplied { api_version, plural, ..std::mem::take(&mut tracked.last) }
+}
+
+fn assume(tracked: &mut Tracked, configured: &Json, found: &Found, options: &Options) {
+    let ignored = options.ignored(&tracked.id);
+    tracked.last = take_endpoint(tracked, found).record(configured, &found.live, &ignored, None, Basis::Assumed);
+}
+
+/// Takes a lost record anew from the fields that we own on the object.
+fn recover(tracked: &mut Tracked, found: &Found, options: &Options) {
+    let live = &*found.live;
+    let mut ours = FieldSet::ours(live).project(live, &FieldSet::all(live));
+    annotation_path(OWNER).remove(&mut ours);
+    if let Some(Json::Object(metadata)) = ours.get_mut("metadata") {
+        metadata.retain(|_, value| value.as_object().is_none_or(|map| !map.is_empty()));
+    }
+    carry::identity(&mut ours, live);
+    // With the annotation gone too, a key that is thrown away keeps the values out of state.
+    let is_confidential = tracked.last.is_hidden || tracked.id.kind.rules().is_secret;
+    let key = is_confidential.then(|| Owner::of(live).unwrap_or_else(|| Owner::new("")).key());
+    let last = LastApplied { origin: Origin::Recovered, ..take_endpoint(tracked, found) };
+    tracked.last = last.record(&ours, live, &options.ignored(&tracked.id), key.as_ref(), Basis::Applied);
+    // We may not have seen it in this version, or whole.
+    tracked.last.version = None;
+}

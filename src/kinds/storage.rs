@@ -1,0 +1,71 @@
+//! PersistentVolumeClaims, their volumes and their classes.
+
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
+use k8s_openapi::api::storage::v1::{CSIDriver, StorageClass};
+
+use super::defaults::{ROOT, SPEC};
+use super::{Data, Held, Immutable, Rules, Stage, kind_of};
+use crate::object::{Kind, Path};
+
+pub const KINDS: &[Rules] = &[
+    Rules {
+        stage: Stage::Dependent,
+        defaults: &[(SPEC, "volumeMode", "Filesystem")],
+        blank_is_unset: &["spec.volumeName"],
+        immutable: |claim| Immutable {
+            paths: &["spec"],
+            except: match claim {
+                Some(claim) if claim["status"]["phase"] == "Pending" => &["spec.volumeName"],
+                _ => &["spec.resources.requests", "spec.volumeAttributesClassName"],
+            },
+        },
+        data: Some(Data { what: "its volume", held: Held::If(|claim| claim["status"]["phase"] != "Pending") }),
+        remedy: |paths| {
+            let is_size = |path: &Path| path.overlaps(&Path::of(&["spec", "resources", "requests", "storage"]));
+            (!paths.is_empty() && paths.iter().all(is_size)).then_some(
+                "A claim can only grow, and only if its StorageClass has allowVolumeExpansion. Otherwise add a new claim and copy the data.",
+            )
+        },
+        ..Rules::namespaced::<PersistentVolumeClaim>()
+    },
+    Rules {
+        defaults: &[
+            (SPEC, "volumeMode", "Filesystem"),
+            (&["hostPath"], "type", ""),
+            (&["iscsi"], "iscsiInterface", "default"),
+            (&["rbd"], "user", "admin"),
+            (&["rbd"], "pool", "rbd"),
+            (&["rbd"], "keyring", "/etc/ceph/keyring"),
+        ],
+        peer_defaults: &[(&["csi"], "fsType", ""), (&["csi"], "readOnly", "false")],
+        immutable: |_| Immutable {
+            paths: &["spec"],
+            except: &[
+                "spec.capacity",
+                "spec.accessModes",
+                "spec.claimRef",
+                "spec.mountOptions",
+                "spec.nodeAffinity",
+                "spec.persistentVolumeReclaimPolicy",
+                "spec.storageClassName",
+                "spec.volumeAttributesClassName",
+            ],
+        },
+        data: Some(Data { what: "its storage", held: Held::Always }),
+        ..Rules::global::<PersistentVolume>()
+    },
+    Rules {
+        defaults: &[(ROOT, "reclaimPolicy", "Delete"), (ROOT, "volumeBindingMode", "Immediate")],
+        peer_defaults: &[(ROOT, "allowVolumeExpansion", "true")],
+        immutable: |_| Immutable::paths(&["parameters", "provisioner", "reclaimPolicy", "volumeBindingMode"]),
+        ..Rules::global::<StorageClass>()
+    },
+    Rules {
+        immutable: |_| Immutable::paths(&["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        ..Rules::global::<CSIDriver>()
+    },
+];
+
+pub fn claim_kind() -> Kind {
+    kind_of::<PersistentVolumeClaim>()
+}

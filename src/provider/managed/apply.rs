@@ -1,0 +1,136 @@
+//! Hands Terraform's create, update and delete to the engine.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::approved::Approved;
+use super::plan::steps_of;
+use super::private::Private;
+use super::{Applied, Inputs, Managed};
+use crate::engine::{Input, Inventory, Named, Naming, Options, Presence, Purpose, Retention, Step, Work};
+use crate::object::{ObjectId, Problem, random_token};
+use crate::terraform::{Change, Diagnostics, Instance, Role, Value};
+
+impl Managed {
+    pub(super) async fn destroy(&self, change: Change, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
+        // The delete of a replacement gets the private data of the new plan, and not that of the state.
+        let mut private = Private::decode(&change.private)?;
+        let intent = private.intent.take().unwrap_or_default();
+        let inventory = self.shape.inventory(&change.prior, &mut private)?;
+        let mut options = self.shape.options(&change.prior, &change.prior)?;
+        if let Some(new) = intent.retention {
+            options.retention = options.retention.succeeded_by(new);
+        }
+        let is_unfinished = change.prior.get("unfinished").is_true();
+        self.engine.destroy(inventory, intent.successor.as_ref(), is_unfinished, &options, diagnostics).await?;
+        Ok(Instance::default())
+    }
+
+    pub(super) async fn write(&self, change: Change, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
+        let Change { prior, planned: mut state, config, private } = change;
+        let (block, run) = (&self.shape.schema().block, &self.engine.run);
+        Approved::discard(run, &prior);
+        let mut private = Private::decode(&private)?;
+        let mut intent = private.intent.take().unwrap_or_default();
+        let mut inventory = self.shape.inventory(&prior, &mut private)?;
+        let options = self.shape.options(&state, &prior)?;
+        // What was imported or moved has no token yet, or that of the resource that had it before.
+        let own = prior.get("owner").text().filter(|_| inventory.values().all(|it| it.last.is_claimed()));
+        let mut token = own.map_or_else(random_token::<8>, str::to_owned);
+        if intent.rechecks {
+            self.engine.refresh_all(&mut inventory, &token, &options, diagnostics).await?;
+        }
+
+        let is_recreating = intent.rechecks && inventory.values().any(|it| it.last.presence == Presence::Deleted);
+        let mut arguments = state.clone();
+        for name in block.names(Role::WriteOnly).filter(|name| is_recreating || !intent.withheld.contains(*name)) {
+            arguments.set(name, config.get(name).clone());
+        }
+        let planned_inventory = inventory.clone();
+        let inputs = Inputs {
+            arguments: &arguments,
+            prior: &prior,
+            inventory: &planned_inventory,
+            sources: &private.sources,
+            withheld: &intent.withheld,
+            is_as_before: false,
+            is_recreating,
+        };
+        let mut input = self.shape.input(&inputs, diagnostics).await?;
+        let ids: HashSet<_> = input.objects.iter().filter_map(|(id, _)| id.as_ref()).collect();
+        if let Some(inherited) = prior.is_null().then(|| run.take_handed_over(&ids)).flatten() {
+            // The plan has said that the whole resource is replaced.
+            intent.named = Named(ids.into_iter().map(|id| (id.clone(), Naming::MayReplace)).collect());
+            token = inherited.values().find_map(|it| it.owner.clone()).unwrap_or(token);
+            (inventory, intent.rechecks) = (inherited, true);
+            self.engine.refresh_all(&mut inventory, &token, &options, diagnostics).await?;
+        }
+
+        let planned = match intent.rechecks {
+            true => self.plan_again(input, &inventory, &options, &intent.named, diagnostics).await,
+            false => Ok((std::mem::take(&mut input), intent.steps)),
+        };
+        let is_single = !matches!(options.retention, Retention::ByMember { .. });
+        let (mut written, mut has_work) = (BTreeMap::new(), true);
+        let result = match planned {
+            Err(problem) => Err(problem),
+            Ok((input, steps)) => {
+                has_work = steps.values().any(Step::writes);
+                let waits_for_all = prior.get("unfinished").is_true() || prior.get("wait") != state.get("wait");
+                let work = Work { input, steps: &steps, token: &token, waits_for_all, options: &options };
+                let result;
+                (written, result) = self.engine.apply(work, &mut inventory, diagnostics).await;
+                result
+            }
+        };
+
+        // An error with no state keeps the prior one, which is right if nothing has changed.
+        let is_as_it_was =
+            written.is_empty() && if prior.is_null() { inventory.is_empty() } else { is_single && has_work };
+        let has_failed = match result {
+            Err(problem) if is_as_it_was => return Err(problem),
+            Err(mut problem) if prior.is_null() => {
+                problem.detail += "\n\nTerraform now calls the resource tainted. The next apply keeps what exists and goes on; under \
+                                   prevent_destroy, run `terraform untaint` on it first.";
+                diagnostics.check(Err::<(), _>(problem)).is_none()
+            }
+            result => diagnostics.check(result).is_none(),
+        };
+        self.shape.store(
+            &mut state,
+            &Applied { inventory: &inventory, written: &written, token: &token, has_failed },
+            &inputs,
+        );
+        if has_failed || state.get("drift").is_unknown() {
+            state.set("drift", self.drift(&inventory, |_| true));
+        }
+        state.set("unfinished", has_failed);
+        clear_unknowns(&mut state);
+        let private = self.shape.private(inventory, self.shape.sources(&inputs)).encode();
+        Ok(Instance { state, private })
+    }
+
+    /// Plans objects that have only now been read. Deletes no more than was `named`.
+    async fn plan_again(
+        &self,
+        input: Input,
+        inventory: &Inventory,
+        options: &Options,
+        named: &Named,
+        diagnostics: &Diagnostics,
+    ) -> Result<(Input, BTreeMap<ObjectId, Step>), Problem> {
+        let held: BTreeSet<_> = input.held.clone();
+        let changes = self.engine.plan(input, inventory, options, Purpose::Confirm(named), diagnostics).await?;
+        let steps = steps_of(&changes);
+        let objects = changes.into_iter().filter_map(|change| Some((change.id, change.comparison?.desired))).collect();
+        Ok((Input { objects, held }, steps))
+    }
+}
+
+fn clear_unknowns(value: &mut Value) {
+    match value.bare_mut() {
+        unknown @ Value::Unknown => *unknown = Value::Null,
+        Value::List(items) => items.iter_mut().for_each(clear_unknowns),
+        Value::Map(entries) => entries.values_mut().for_each(clear_unknowns),
+        _ => {}
+    }
+}

@@ -1,0 +1,107 @@
+//! Plans a resource. Terraform plans again at apply, and every value known here must then come out the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::approved::Approved;
+use super::private::{Intent, Private};
+use super::{Inputs, Managed};
+use crate::engine::{Change, Inventory, Named, Presence, Purpose, Retention, Step, Successor};
+use crate::object::{ObjectId, Problem};
+use crate::terraform::{Diagnostics, Instance, Plan, PlanRequest, Role, Value};
+
+pub fn steps_of(changes: &[Change]) -> BTreeMap<ObjectId, Step> {
+    let due = changes.iter().filter(|change| change.step != Step::Keep);
+    due.filter_map(|change| Some((change.id.clone()?, change.step.clone()))).collect()
+}
+
+impl Managed {
+    pub(super) async fn plan_change(&self, request: PlanRequest, diagnostics: &Diagnostics) -> Result<Plan, Problem> {
+        let mut private = Private::decode(&request.prior.private)?;
+        let inventory = self.shape.inventory(&request.prior.state, &mut private)?;
+        inventory.values().for_each(|tracked| self.engine.run.note_staying(tracked));
+        let plan = self.plan_inventory(request, private, &inventory, diagnostics).await;
+        // Only the second plan is followed by an apply in the same process.
+        if self.engine.run.has_refreshed_any() {
+            self.engine.run.forget(&inventory);
+        }
+        plan
+    }
+
+    async fn plan_inventory(
+        &self,
+        request: PlanRequest,
+        private: Private,
+        inventory: &Inventory,
+        diagnostics: &Diagnostics,
+    ) -> Result<Plan, Problem> {
+        let PlanRequest { prior: instance, config } = request;
+        let (prior, block, run) = (&instance.state, &self.shape.schema().block, &self.engine.run);
+        // Private data comes with a create only when an earlier plan has asked for a replacement.
+        let is_forced = prior.is_null() && !instance.private.is_empty();
+        let has_used = |name: &str| self.shape.has_used(name, prior, inventory, &private.sources);
+        let as_written = match is_forced {
+            true => Default::default(),
+            false => self.validated.take(block, &self.shape.marks(&config), &config, has_used).await,
+        };
+        let withheld = if prior.is_null() { BTreeSet::new() } else { as_written.withheld };
+
+        let mut planned = config.clone();
+        block.clear_write_only(&mut planned);
+        block.names(Role::Computed).for_each(|name| planned.set(name, prior.get(name).clone()));
+        planned.set("unfinished", false);
+        self.shape.carry_over(&mut planned, prior, inventory);
+        let has_copied_drift = as_written.is_verbatim && inventory.values().any(|it| !it.last.drift.is_empty());
+        let is_as_before = planned == *prior && !has_copied_drift;
+        let is_all_in_state = block.names(Role::WriteOnly).all(|name| config.get(name).is_null() && !has_used(name));
+        let approved = Approved::find(run, block, prior, &planned);
+        if is_as_before && is_all_in_state && inventory.values().all(|it| it.is_settled()) {
+            return Ok(instance.into());
+        }
+
+        let options = self.shape.options(&config, prior)?;
+        // Terraform replaces a single object itself, and cannot be asked to once the apply has begun.
+        let nothing = Named::default();
+        let is_too_late =
+            run.is_applying() && !prior.is_null() && !matches!(options.retention, Retention::ByMember { .. });
+        let named = approved.as_ref().map(|it| &it.named).or(is_too_late.then_some(&nothing));
+        let purpose = named.map_or(if is_forced { Purpose::Successor } else { Purpose::Review }, Purpose::Confirm);
+        let sources = &private.sources;
+        let inputs = Inputs {
+            arguments: &config,
+            prior,
+            inventory,
+            sources,
+            withheld: &withheld,
+            is_as_before,
+            is_recreating: false,
+        };
+        let input = self.shape.input(&inputs, diagnostics).await?;
+        let changes = self.engine.plan(input, inventory, &options, purpose, diagnostics).await?;
+
+        let steps = steps_of(&changes);
+        let rechecks = inventory.values().any(|it| it.last.presence == Presence::Unverified);
+        if prior.is_null() || !steps.is_empty() {
+            // The second plan may find nothing to write after all.
+            let is_open = (rechecks || !config.is_wholly_known()) && prior.get("drift").entries().next().is_some();
+            let stays = |id: &ObjectId| steps.get(id).is_none_or(|step| *step == Step::Defer);
+            planned.set("drift", if is_open { Value::Unknown } else { self.drift(inventory, stays) });
+        }
+        let replace = self.shape.plan(&mut planned, &changes, &inputs, named)?;
+        let named = Named::of(&changes);
+        match approved {
+            Some(approved) => approved.confirm(run, prior, &planned)?,
+            None if replace.is_empty() && planned != *prior => Approved::save(run, prior, &planned, &config, &named),
+            None => {}
+        }
+        if planned == *prior {
+            return Ok(instance.into());
+        }
+
+        let successor = prior.is_null().then(|| Successor::of(&changes, is_forced, &options.retention));
+        let retention = successor.is_some().then(|| options.retention.clone());
+        let intent = Some(Intent { steps, named, withheld, rechecks, successor, retention });
+        let kept =
+            if prior.is_null() { Private::default() } else { self.shape.private(inventory.clone(), private.sources) };
+        Ok(Plan { planned: Instance { state: planned, private: Private { intent, ..kept }.encode() }, replace })
+    }
+}
