@@ -1,6 +1,7 @@
 //! All I/O with the API server.
 
 mod access;
+mod connect;
 mod credentials;
 mod discovery;
 mod error;
@@ -37,8 +38,8 @@ impl Cluster {
     /// Makes no request and runs no plugin yet.
     pub async fn new(settings: Settings, stop: CancellationToken) -> Result<Self, Problem> {
         let timeout = settings.request_timeout;
-        let config = settings.resolve(|name| std::env::var(name).ok()).await?;
-        let transport = transport::Transport::new(config, timeout, stop);
+        let credentials = settings.resolve(|name| std::env::var(name).ok()).await?;
+        let transport = transport::Transport::new(credentials, timeout, stop);
         Ok(Self {
             transport,
             discovery: discovery::Cache::default(),

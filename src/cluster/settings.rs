@@ -1,14 +1,16 @@
 //! Chooses the cluster and the credentials: arguments, then `KUBE_*`, then `KUBECONFIG`, then the pod's own.
 
-use std::collections::HashMap;
+use std::path::Path;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use kube::config::{AuthInfo, Context, ExecConfig, Kubeconfig};
+use base64::prelude::*;
 
-use super::kubeconfig::{self, expand_home, load, read_merged, split_paths, without_blanks};
+use super::connect::{Address, Authorities, Proxy, ProxyVariables, Server, Trust};
+use super::credentials::Credentials;
+use super::kubeconfig::{Cluster, Context, Kubeconfig, Pem, Plugin, User, Variable, are_all_missing, split_paths};
 use crate::object::Problem;
+
+const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -51,77 +53,75 @@ pub(super) fn invalid(detail: impl Into<String>) -> Problem {
     Problem::new("Invalid provider configuration", detail)
 }
 
-fn has_credentials(user: &AuthInfo) -> bool {
-    let has_certificate = user.client_certificate.is_some() || user.client_certificate_data.is_some();
-    has_certificate
-        || user.token.is_some()
-        || user.token_file.is_some()
-        || user.username.is_some()
-        || user.exec.is_some()
-        || user.auth_provider.is_some()
+/// The entries of a kubeconfig that a context leads to.
+#[derive(Default)]
+struct Selection {
+    cluster: Cluster,
+    user: User,
+    /// A user that the context names and the file lacks, which is no error if credentials come from elsewhere.
+    missing_user: Option<String>,
 }
 
+fn missing(what: &str, name: &str) -> Problem {
+    invalid(format!("The kubeconfig has no {what} named {name:?}. Set config_context to one that it has."))
+}
+
+/// PEM text from an argument, as a kubeconfig would hold it.
 fn pem_data(argument: &str, pem: &str) -> Result<String, Problem> {
     if !pem.contains("-----BEGIN ") {
-        return Err(invalid(format!("{argument} is not PEM text. If it is base64, wrap it in base64decode().")));
+        return Err(invalid(format!(
+            "{argument} is not PEM text. If it is base64, wrap it in base64decode(); if it is a path, in file()."
+        )));
     }
-    Ok(STANDARD.encode(pem.trim_start_matches('\u{feff}')))
+    Ok(BASE64_STANDARD.encode(pem))
 }
 
 impl Settings {
-    pub(super) async fn resolve(mut self, env: impl Fn(&str) -> Option<String>) -> Result<kube::Config, Problem> {
+    pub(super) async fn resolve(self, env: impl Fn(&str) -> Option<String>) -> Result<Credentials, Problem> {
         let env = |name: &str| env(name).filter(|value| !value.is_empty());
-        let is_from_arguments = self.host.is_some() || self.kubeconfig.is_some() || self.config_paths.is_some();
-        let has_own_file = self.kubeconfig.as_ref().is_some_and(|text| !text.is_empty())
-            || self.config_paths.as_ref().is_some_and(|it| !it.is_empty());
-        let file = if is_from_arguments { self.own_file()? } else { self.file_from_environment(&env)? };
-        if file.is_none() && self.host.as_ref().is_none_or(String::is_empty) {
-            // An empty argument is usually an output that is not there yet. It must not select some other cluster.
-            if is_from_arguments || env("KUBERNETES_SERVICE_HOST").is_none() {
-                return Err(Problem::new(
-                    "No cluster is configured",
-                    "Set host, kubeconfig, config_path or config_paths to a value that is not empty; or leave them out and set KUBE_HOST, \
-                     KUBE_CONFIG_PATH, KUBE_CONFIG_PATHS or KUBECONFIG; or run in-cluster, in a pod. The provider never guesses a cluster.",
-                ));
-            }
-            if self.context.is_some()
-                || self.context_cluster.is_some()
-                || env("KUBE_CTX").or(env("KUBE_CTX_CLUSTER")).is_some()
-            {
-                return Err(invalid(
-                    "A context is chosen, but there is no kubeconfig. Set config_path, or leave the context out to use the pod's own cluster.",
-                ));
-            }
-            let mut config = kube::Config::incluster()
-                .map_err(|error| invalid(format!("The in-cluster configuration cannot be used: {error}.")))?;
-            self.fill_credentials(&env);
-            self.override_user(&mut config.auth_info)?;
-            return Ok(config);
-        }
+        let (cluster, user) = self.choose(&env)?;
+        let proxies = ProxyVariables::read(&env);
+        server(&cluster, &user, &proxies)
+            .and_then(|server| Credentials::new(server, &cluster, user, proxies))
+            .map_err(|reason| invalid(format!("{reason}.")))
+    }
 
-        let (mut cluster, mut user) = match file {
-            Some(file) => self.select(file, &env)?,
-            None => Default::default(),
+    /// The kubeconfig entries that all the sources add up to.
+    fn choose(mut self, env: &impl Fn(&str) -> Option<String>) -> Result<(Cluster, User), Problem> {
+        let names_file = self.kubeconfig.is_some() || self.config_paths.is_some();
+        let is_from_arguments = names_file || self.host.is_some();
+        if !is_from_arguments {
+            self.host = env("KUBE_HOST");
+        }
+        let file = if names_file { self.own_file()? } else { self.file_from_environment(env)? };
+        let has_own_file = names_file && file.is_some();
+        self.host.take_if(|host| host.trim().is_empty());
+        let Selection { mut cluster, mut user, missing_user } = match file {
+            Some(file) => self.select(file, env)?,
+            None if self.host.is_some() => Selection::default(),
+            // An empty argument is usually an output that is not there yet. It must not select some other cluster.
+            None if is_from_arguments => return Err(no_cluster()),
+            None => {
+                let (cluster, mut user) = self.in_cluster(env)?;
+                self.fill_credentials(env);
+                return self.override_user(&mut user).map(|()| (cluster, user));
+            }
         };
-        if !has_own_file {
-            self.fill_connection(&env);
+        // Beside a KUBE_HOST that is passed over, these variables describe that other server.
+        if !(has_own_file && env("KUBE_HOST").is_some()) {
+            self.fill_tls(env);
         }
-        if !(has_own_file && has_credentials(&user)) {
-            self.fill_credentials(&env);
+        if !(has_own_file && user.has_credentials()) {
+            self.fill_credentials(env);
         }
+        cluster.proxy_url = self.proxy_url.take().or(cluster.proxy_url).or_else(|| env("KUBE_PROXY_URL"));
         self.override_cluster(&mut cluster)?;
         self.override_user(&mut user)?;
-        let proxy = cluster.proxy_url.clone().filter(|url| !url.is_empty());
-        let mut config = load(cluster, user).await?;
-        // As in kubectl, NO_PROXY has no say over a proxy that was named, and loopback needs none.
-        match proxy {
-            Some(url) => config.proxy_url = url.parse().ok(),
-            None if matches!(config.cluster_url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) => {
-                config.proxy_url = None
-            }
-            None => {}
+        let needs_credentials = cluster.server.as_ref().is_some_and(|url| url.starts_with("https://"));
+        match missing_user {
+            Some(name) if needs_credentials && !user.has_credentials() => Err(missing("user", &name)),
+            _ => Ok((cluster, user)),
         }
-        Ok(config)
     }
 
     fn own_file(&self) -> Result<Option<Kubeconfig>, Problem> {
@@ -130,84 +130,74 @@ impl Settings {
             self.config_paths.as_deref().filter(|it| !it.is_empty()),
         ) {
             (Some(_), Some(_)) => Err(invalid("Both kubeconfig and a config path are set. Keep one.")),
-            (Some(text), None) => kubeconfig::parse(text).map(Some),
-            (None, paths) => paths.map(read_merged).transpose(),
+            (Some(text), None) => Kubeconfig::parse(text).map(Some),
+            (None, paths) => paths.map(Kubeconfig::read_merged).transpose(),
         }
     }
 
-    fn file_from_environment(&mut self, env: &impl Fn(&str) -> Option<String>) -> Result<Option<Kubeconfig>, Problem> {
-        self.host = env("KUBE_HOST");
-        let paths =
-            env("KUBE_CONFIG_PATH").map(|path| vec![path]).or_else(|| env("KUBE_CONFIG_PATHS").map(split_paths));
-        let kubectl_paths = || {
-            let listed = split_paths(env("KUBECONFIG").filter(|_| self.host.is_none())?);
-            // kubectl passes over missing files, as long as one is there.
-            let present: Vec<_> = listed.iter().filter(|path| expand_home(path).exists()).cloned().collect();
-            Some(if present.is_empty() { listed } else { present })
-        };
-        paths.or_else(kubectl_paths).as_deref().map(read_merged).transpose()
+    fn file_from_environment(&self, env: &impl Fn(&str) -> Option<String>) -> Result<Option<Kubeconfig>, Problem> {
+        if self.host.as_ref().is_some_and(|host| host.trim().is_empty()) {
+            return Ok(None);
+        }
+        let kubectl_paths = || env("KUBECONFIG").filter(|_| self.host.is_none());
+        let listed = || env("KUBE_CONFIG_PATHS").or_else(kubectl_paths).map(split_paths);
+        let paths = env("KUBE_CONFIG_PATH").map(|path| vec![path]).or_else(listed);
+        // Arguments that are enough by themselves do not wait for a file, which this very apply may be about to write.
+        let is_needless = self.host.is_some() && self.gives_credentials();
+        paths
+            .filter(|paths| !(is_needless && are_all_missing(paths)))
+            .as_deref()
+            .map(Kubeconfig::read_merged)
+            .transpose()
     }
 
-    fn select(
-        &self,
-        file: Kubeconfig,
-        env: &impl Fn(&str) -> Option<String>,
-    ) -> Result<(kube::config::Cluster, AuthInfo), Problem> {
-        let missing = |what: &str, name: &str| {
-            invalid(format!("The kubeconfig has no {what} named {name:?}. Set config_context to one that it has."))
-        };
-        let context = match self
-            .context
-            .clone()
-            .or_else(|| env("KUBE_CTX"))
-            .or(file.current_context)
-            .filter(|name| !name.is_empty())
-        {
-            Some(name) => file
-                .contexts
-                .into_iter()
-                .find(|it| it.name == name)
-                .and_then(|it| it.context)
-                .ok_or_else(|| missing("context", &name))?,
+    fn select(&self, mut file: Kubeconfig, env: &impl Fn(&str) -> Option<String>) -> Result<Selection, Problem> {
+        let context = match self.context.clone().or_else(|| env("KUBE_CTX")).or(file.current_context) {
+            Some(name) => file.contexts.remove(&name).ok_or_else(|| missing("context", &name))?,
             None => Context::default(),
         };
-        let cluster = match self.context_cluster.clone().or_else(|| env("KUBE_CTX_CLUSTER")).unwrap_or(context.cluster)
-        {
-            name if !name.is_empty() => file
-                .clusters
-                .into_iter()
-                .find(|it| it.name == name)
-                .and_then(|it| it.cluster)
-                .ok_or_else(|| missing("cluster", &name))?,
-            _ if self.host.is_some() => Default::default(),
-            _ => return Err(invalid("The kubeconfig has no current context. Set config_context.")),
-        };
-        let user = match self
-            .context_user
-            .clone()
-            .or_else(|| env("KUBE_CTX_AUTH_INFO"))
-            .or(context.user)
-            .filter(|name| !name.is_empty())
-        {
-            Some(name) => {
-                file.auth_infos.into_iter().find(|it| it.name == name).ok_or_else(|| missing("user", &name))?.auth_info
+        let cluster = match (self.context_cluster.clone().or_else(|| env("KUBE_CTX_CLUSTER")), context.cluster) {
+            (None, name) if self.host.is_some() => name.and_then(|it| file.clusters.remove(&it)).unwrap_or_default(),
+            (Some(name), _) | (None, Some(name)) => {
+                file.clusters.remove(&name).ok_or_else(|| missing("cluster", &name))?
             }
-            None => None,
+            (None, None) => return Err(invalid("The kubeconfig has no current context. Set config_context.")),
         };
-        Ok((without_blanks(cluster), without_blanks(user.unwrap_or_default())))
+        let chosen = self.context_user.clone().or_else(|| env("KUBE_CTX_AUTH_INFO"));
+        let user = chosen.as_ref().or(context.user.as_ref()).and_then(|name| file.users.remove(name));
+        match (user, chosen) {
+            (Some(user), _) => Ok(Selection { cluster, user, missing_user: None }),
+            (None, Some(name)) => Err(missing("user", &name)),
+            (None, None) => Ok(Selection { cluster, user: User::default(), missing_user: context.user }),
+        }
     }
 
-    fn fill_connection(&mut self, env: &impl Fn(&str) -> Option<String>) {
-        self.insecure = self
-            .insecure
-            .or_else(|| env("KUBE_INSECURE").map(|flag| matches!(flag.to_lowercase().as_str(), "1" | "t" | "true")));
-        for (setting, name) in [
-            (&mut self.cluster_ca_certificate, "KUBE_CLUSTER_CA_CERT_DATA"),
-            (&mut self.tls_server_name, "KUBE_TLS_SERVER_NAME"),
-            (&mut self.proxy_url, "KUBE_PROXY_URL"),
-        ] {
-            *setting = setting.take().or_else(|| env(name));
+    fn in_cluster(&self, env: &impl Fn(&str) -> Option<String>) -> Result<(Cluster, User), Problem> {
+        let host = env("KUBERNETES_SERVICE_HOST").ok_or_else(no_cluster)?;
+        if self.context.is_some()
+            || self.context_cluster.is_some()
+            || env("KUBE_CTX").or(env("KUBE_CTX_CLUSTER")).is_some()
+        {
+            return Err(invalid(
+                "A context is chosen, but there is no kubeconfig. Set config_path, or leave the context out to use the pod's own cluster.",
+            ));
         }
+        let host = if host.contains(':') { format!("[{host}]") } else { host };
+        let port = env("KUBERNETES_SERVICE_PORT").ok_or_else(no_cluster)?;
+        let cluster = Cluster {
+            server: Some(format!("https://{host}:{port}")),
+            certificate_authority: Some(Path::new(SERVICE_ACCOUNT).join("ca.crt")),
+            ..Cluster::default()
+        };
+        Ok((cluster, User { token_file: Some(Path::new(SERVICE_ACCOUNT).join("token")), ..User::default() }))
+    }
+
+    fn fill_tls(&mut self, env: &impl Fn(&str) -> Option<String>) {
+        let is_insecure =
+            env("KUBE_INSECURE").is_some_and(|it| matches!(it.to_lowercase().as_str(), "1" | "t" | "true"));
+        self.insecure = self.insecure.or(is_insecure.then_some(true));
+        self.cluster_ca_certificate = self.cluster_ca_certificate.take().or_else(|| env("KUBE_CLUSTER_CA_CERT_DATA"));
+        self.tls_server_name = self.tls_server_name.take().or_else(|| env("KUBE_TLS_SERVER_NAME"));
     }
 
     fn gives_credentials(&self) -> bool {
@@ -224,97 +214,122 @@ impl Settings {
         self.client_key = self.client_key.take().or_else(|| env("KUBE_CLIENT_KEY_DATA"));
     }
 
-    fn override_cluster(&self, cluster: &mut kube::config::Cluster) -> Result<(), Problem> {
-        let host = self.host.as_deref().map(str::trim).filter(|host| !host.is_empty()).or(cluster.server.as_deref());
-        cluster.server =
-            host.map(|host| if host.contains("://") { host.to_owned() } else { format!("https://{host}") });
-        if let Some(pem) = &self.cluster_ca_certificate {
-            cluster.certificate_authority_data = Some(pem_data("cluster_ca_certificate", pem)?);
+    /// Overrides as client-go does: a new server drops the old one's name, and a new way to trust drops the old way.
+    fn override_cluster(&self, cluster: &mut Cluster) -> Result<(), Problem> {
+        if self.host.is_some() || self.tls_server_name.is_some() {
+            cluster.tls_server_name = self.tls_server_name.clone();
         }
-        cluster.insecure_skip_tls_verify = self.insecure.or(cluster.insecure_skip_tls_verify);
-        cluster.tls_server_name = self.tls_server_name.clone().or(cluster.tls_server_name.take());
-        cluster.proxy_url = self.proxy_url.clone().or(cluster.proxy_url.take());
+        cluster.server = self.host.clone().or(cluster.server.take());
+        if self.insecure == Some(true) || self.cluster_ca_certificate.is_some() {
+            let authority = self.cluster_ca_certificate.as_deref().map(|pem| pem_data("cluster_ca_certificate", pem));
+            (cluster.certificate_authority, cluster.certificate_authority_data) = (None, authority.transpose()?);
+            cluster.insecure_skip_tls_verify = false;
+        }
+        cluster.insecure_skip_tls_verify = self.insecure.unwrap_or(cluster.insecure_skip_tls_verify);
         Ok(())
     }
 
-    fn override_user(&self, user: &mut AuthInfo) -> Result<(), Problem> {
+    fn override_user(&self, user: &mut User) -> Result<(), Problem> {
+        // Merged with the kubeconfig's, they could lose to its certificate, and we would act as someone else.
         if self.gives_credentials() {
-            if self.client_certificate.is_some() && self.client_key.is_none() {
-                return Err(invalid("client_certificate is set without client_key. Set both."));
-            }
-            let key = self.client_key.as_deref().filter(|_| self.client_certificate.is_some());
-            *user = AuthInfo {
-                token: self.token.as_deref().map(|token| token.trim().into()),
-                username: self.username.clone(),
-                password: self.password.as_deref().map(Into::into),
-                client_certificate_data: self
-                    .client_certificate
-                    .as_deref()
-                    .map(|pem| pem_data("client_certificate", pem))
-                    .transpose()?,
-                client_key_data: key.map(|pem| pem_data("client_key", pem)).transpose()?.map(Into::into),
-                exec: self.exec.clone().map(ExecConfig::from),
-                impersonate: user.impersonate.take(),
-                impersonate_uid: user.impersonate_uid.take(),
-                impersonate_groups: user.impersonate_groups.take(),
-                impersonate_user_extra: user.impersonate_user_extra.take(),
-                ..AuthInfo::default()
-            };
+            let certificate = self.client_certificate.as_deref().map(|pem| pem_data("client_certificate", pem));
+            (user.client_certificate, user.client_certificate_data) = (None, certificate.transpose()?);
+            (user.token, user.token_file, user.auth_provider) = (self.token.clone(), None, None);
+            (user.username, user.exec) = (self.username.clone(), self.exec.clone().map(Plugin::from));
         }
+        if let Some(pem) = self.client_key.as_deref().filter(|_| user.has_certificate()) {
+            (user.client_key, user.client_key_data) = (None, Some(pem_data("client_key", pem)?));
+        }
+        user.password = self.password.clone().or(user.password.take());
         if let Some(Impersonation { user: name, uid, groups }) = self.impersonate.clone() {
-            (user.impersonate, user.impersonate_uid, user.impersonate_groups) = (Some(name), uid, Some(groups));
+            (user.as_user, user.as_uid, user.as_groups) = (Some(name), uid, groups);
         }
         Ok(())
     }
 }
 
-impl From<Exec> for ExecConfig {
-    fn from(exec: Exec) -> Self {
-        let variable = |(name, value)| HashMap::from([("name".to_owned(), name), ("value".to_owned(), value)]);
-        Self {
-            api_version: Some(exec.api_version),
-            command: Some(exec.command),
-            args: Some(exec.args),
-            env: Some(exec.env.into_iter().map(variable).collect()),
-            ..Self::default()
+fn no_cluster() -> Problem {
+    Problem::new(
+        "No cluster is configured",
+        "Set host, kubeconfig, config_path or config_paths to a value that is not empty; or leave them out and set KUBE_HOST, \
+         KUBE_CONFIG_PATH, KUBE_CONFIG_PATHS or KUBECONFIG; or run in-cluster, in a pod. The provider never guesses a cluster.",
+    )
+}
+
+/// The way to the cluster's API server.
+fn server(cluster: &Cluster, user: &User, proxies: &ProxyVariables) -> Result<Server, String> {
+    let (file, data) = (cluster.certificate_authority.as_deref(), cluster.certificate_authority_data.as_deref());
+    let trust = match (Pem::new("certificate-authority", file, data)?, cluster.insecure_skip_tls_verify) {
+        (None, false) => Trust::System,
+        (None, true) => Trust::Anyone,
+        (Some(_), true) => {
+            return Err(
+                "A CA certificate is set, but insecure (KUBE_INSECURE, insecure-skip-tls-verify) would skip the check \
+                        against it. Keep one"
+                    .into(),
+            );
         }
+        (Some(pem), false) => {
+            let pem =
+                pem.read().map_err(|reason| format!("The server cannot be verified: {reason}. Correct the path"))?;
+            let empty = "The cluster's CA certificate holds no X.509 certificate in PEM. Copy it anew from the cluster";
+            Trust::Only(Authorities::from_pem(&pem).ok_or(empty)?)
+        }
+    };
+    // `localhost:8001` with nothing else set is `kubectl proxy`.
+    let scheme = if matches!(trust, Trust::System) && !user.has_credentials() { "http" } else { "https" };
+    let url = cluster.server.as_deref().ok_or("The kubeconfig's cluster has no server. Add one, or set host")?;
+    let address =
+        Address::parse_http(url, scheme).ok_or("The server's address is not a URL. Write it as https://host:port")?;
+    let proxy = match &cluster.proxy_url {
+        // As in kubectl, NO_PROXY has no say over a proxy that was named.
+        Some(url) => Some(Proxy::parse("proxy_url (KUBE_PROXY_URL, proxy-url)", url)?),
+        None => proxies.proxy_for(&address)?,
+    };
+    Ok(Server { address, trust, tls_name: cluster.tls_server_name.clone(), proxy })
+}
+
+impl From<Exec> for Plugin {
+    fn from(Exec { api_version, command, args, env }: Exec) -> Self {
+        let env = env.into_iter().map(|(name, value)| Variable { name, value }).collect();
+        Self { api_version, command: command.into(), args, env, ..Self::default() }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use secrecy::ExposeSecret;
+    use std::collections::HashMap;
 
     use super::*;
 
     const FILE: &str = "{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], \
-        clusters: [{name: a, cluster: {server: 'https://file.invalid'}}], users: [{name: a, user: {token: from-file}}]}";
+        clusters: [{name: a, cluster: {server: file.invalid}}], users: [{name: a, user: {token: from-file}}]}";
 
-    async fn chosen(settings: Settings) -> Result<(String, String), String> {
+    fn chosen(settings: Settings) -> Result<(String, String), String> {
         let env = |name: &str| {
             Some(HashMap::from([("KUBE_HOST", "env.invalid"), ("KUBE_TOKEN", "from-env")]).get(name)?.to_string())
         };
-        let config = settings.resolve(env).await.map_err(|problem| problem.summary)?;
-        Ok((config.cluster_url.host().unwrap().to_owned(), config.auth_info.token.unwrap().expose_secret().to_owned()))
+        let (cluster, user) = settings.choose(&env).map_err(|problem| problem.summary)?;
+        Ok((cluster.server.unwrap(), user.token.unwrap()))
     }
 
-    #[tokio::test]
-    async fn arguments_come_before_the_environment() {
+    #[test]
+    fn arguments_come_before_the_environment() {
         let pair = |host: &str, token: &str| Ok((host.to_owned(), token.to_owned()));
         let host = |host: &str| Settings { host: Some(host.into()), ..Settings::default() };
-        assert_eq!(chosen(Settings::default()).await, pair("env.invalid", "from-env"));
-        assert_eq!(chosen(host("argument.invalid")).await, pair("argument.invalid", "from-env"));
+        assert_eq!(chosen(Settings::default()), pair("env.invalid", "from-env"));
+        assert_eq!(chosen(host("argument.invalid")), pair("argument.invalid", "from-env"));
         assert_eq!(
-            chosen(Settings { kubeconfig: Some(FILE.into()), ..Settings::default() }).await,
+            chosen(Settings { kubeconfig: Some(FILE.into()), ..Settings::default() }),
             pair("file.invalid", "from-file")
         );
-        assert_eq!(chosen(host("")).await, Err("No cluster is configured".to_owned()));
+        assert_eq!(chosen(host("")), Err("No cluster is configured".to_owned()));
     }
 
-    #[tokio::test]
-    async fn a_context_never_means_the_pods_own_cluster() {
+    #[test]
+    fn a_context_never_means_the_pods_own_cluster() {
         let settings = Settings { context: Some("production".into()), ..Settings::default() };
         let in_a_pod = |name: &str| (name == "KUBERNETES_SERVICE_HOST").then(|| "pod.invalid".to_owned());
-        assert!(settings.resolve(in_a_pod).await.is_err_and(|problem| problem.detail.contains("no kubeconfig")));
+        assert!(settings.choose(&in_a_pod).is_err_and(|problem| problem.detail.contains("no kubeconfig")));
     }
 }

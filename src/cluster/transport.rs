@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
 use http::{Method, Response, header};
-use http_body_util::{BodyExt, Limited};
-use kube::client::Body;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 
 use super::ApiError;
-use super::credentials::{Credentials, describe};
+use super::connect::{Client, Failure};
+use super::credentials::Credentials;
 use crate::object::Json;
 
 const RETRY_FOR: Duration = Duration::from_secs(30);
@@ -68,16 +69,19 @@ pub struct Transport {
     timeout: Duration,
     stop: CancellationToken,
     has_answered: AtomicBool,
+    /// The last attempt ended at a certificate that is not trusted.
+    is_untrusted: AtomicBool,
     outage: Mutex<Option<(Instant, ApiError)>>,
 }
 
 impl Transport {
-    pub fn new(config: kube::Config, timeout: Duration, stop: CancellationToken) -> Self {
+    pub fn new(credentials: Credentials, timeout: Duration, stop: CancellationToken) -> Self {
         Self {
-            credentials: Credentials::new(config),
+            credentials,
             timeout,
             stop,
             has_answered: AtomicBool::new(false),
+            is_untrusted: AtomicBool::new(false),
             outage: Mutex::default(),
         }
     }
@@ -102,9 +106,8 @@ impl Transport {
                 Err(error) if error.is_transient() => error,
                 outcome => return outcome,
             };
-            let patience = if self.has_answered.load(Ordering::Relaxed) { RETRY_FOR } else { RETRY_FIRST_CONTACT_FOR };
             // Even a request that timed out is tried twice, since the fault may lie with its one connection.
-            if started.elapsed() > patience && !std::mem::take(&mut is_first) {
+            if started.elapsed() > self.retry_for() && !std::mem::take(&mut is_first) {
                 if matches!(error, ApiError::Unreachable(_)) {
                     *outage() = Some((Instant::now(), error.clone()));
                 }
@@ -113,6 +116,14 @@ impl Transport {
             is_first = false;
             self.stoppable(tokio::time::sleep(retry_after.or(delays.next()).unwrap_or_default().min(RETRY_FOR)))
                 .await?;
+        }
+    }
+
+    fn retry_for(&self) -> Duration {
+        match [&self.has_answered, &self.is_untrusted].map(|flag| flag.load(Ordering::Relaxed)) {
+            [true, _] => RETRY_FOR,
+            [false, false] => RETRY_FIRST_CONTACT_FOR,
+            [false, true] => Duration::ZERO,
         }
     }
 
@@ -134,12 +145,12 @@ impl Transport {
     }
 
     /// May take as long as a login does, so it must not run under a short timeout.
-    pub async fn log_in(&self) -> Result<Arc<kube::Client>, ApiError> {
+    pub async fn log_in(&self) -> Result<Arc<Client>, ApiError> {
         self.stoppable(self.credentials.client(None)).await?
     }
 
     /// Returns once the head of the reply is in.
-    pub async fn open(&self, call: &Call) -> Result<Response<Body>, ApiError> {
+    pub async fn open(&self, call: &Call) -> Result<Response<Incoming>, ApiError> {
         let client = self.log_in().await?;
         let response = self.request(&client, call).await?;
         if response.status() != http::StatusCode::UNAUTHORIZED || !self.credentials.can_renew() {
@@ -148,14 +159,13 @@ impl Transport {
         self.request(&self.stoppable(self.credentials.client(Some(&client))).await??, call).await
     }
 
-    async fn request(&self, client: &Arc<kube::Client>, call: &Call) -> Result<Response<Body>, ApiError> {
+    async fn request(&self, client: &Arc<Client>, call: &Call) -> Result<Response<Incoming>, ApiError> {
         let request = http::Request::builder()
             .method(&call.method)
-            .uri(&call.url)
             .header(header::ACCEPT, call.accept)
+            .uri(self.credentials.server().join(&call.url))
             .header(header::CONTENT_TYPE, call.content_type)
-            .header(header::USER_AGENT, concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
-            .body(Body::from(call.body.clone()))
+            .body(Full::from(call.body.clone()))
             .map_err(|_| ApiError::Foreign(414))?;
         let started = Instant::now();
         let outcome = self.bounded(call, client.send(request)).await?;
@@ -165,10 +175,8 @@ impl Transport {
         let dry_run = if call.url.contains("dryRun=") { " (dry run)" } else { "" };
         log::debug!("{} {path}{dry_run}: {code} in {:.1?}", call.method, started.elapsed());
         self.has_answered.fetch_or(outcome.is_ok(), Ordering::Relaxed);
-        outcome.map_err(|error| match error {
-            kube::Error::Auth(_) => ApiError::Credentials(describe(&error)),
-            _ => self.unreachable(&describe(&error)),
-        })
+        self.is_untrusted.store(matches!(outcome, Err(Failure::Untrusted(_))), Ordering::Relaxed);
+        outcome.map_err(|failure| self.unreachable(&failure.to_string()))
     }
 
     /// A write that is under way gets a moment to finish after a stop, or its object would be missing from state.

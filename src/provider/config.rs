@@ -31,7 +31,7 @@ pub fn block() -> Block {
         .optional(
             "config_paths",
             strings(),
-            "Kubeconfig files to merge; the first to name an entry wins. `KUBE_CONFIG_PATHS`.",
+            "Kubeconfig files to merge; the first to name an entry wins, and missing ones are passed over. `KUBE_CONFIG_PATHS`.",
         )
         .optional("kubeconfig", Type::String, "The text of a kubeconfig.")
         .sensitive()
@@ -53,7 +53,7 @@ pub fn block() -> Block {
         .optional(
             "proxy_url",
             Type::String,
-            "An `http`, `https` or `socks5` proxy. `KUBE_PROXY_URL`, then `HTTPS_PROXY`.",
+            "An `http`, `https` or `socks5` proxy. The kubeconfig's, then `KUBE_PROXY_URL`, then `HTTPS_PROXY`.",
         )
         .optional("token", Type::String, "A bearer token. `KUBE_TOKEN`.")
         .sensitive()
