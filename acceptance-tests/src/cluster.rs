@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Api, Identity, Running, control_plane::ControlPlane, eventually, kubelet::Kubelet, process::run_at_exit, tools,
+    Api, Authority, Identity, Running, control_plane::ControlPlane, eventually, kubelet::Kubelet, process::run_at_exit,
+    tools,
 };
 
 /// An API server and one way in.
@@ -115,6 +116,11 @@ impl Cluster {
     /// kubectl, as an administrator.
     pub fn kubectl(&self) -> Command {
         kubectl(&self.kubeconfig, &self.folder)
+    }
+
+    /// The authority of the server's and the clients' certificates.
+    pub fn authority(&self) -> &Authority {
+        &self.control_plane().authority
     }
 
     pub fn client_certificate(&self, user: &str, group: &str) -> Identity {

@@ -4,14 +4,13 @@ use acceptance_tests::{Cli, Cluster, Fault, Input, Kind, Proxy, Scenario, Suite}
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-use super::{expect_connects, expect_plan_through, server_arguments, unconnected};
+use super::{expect_connects, server_arguments, unconnected};
 use crate::objects::config_map;
 
 pub fn register(suite: &mut Suite) {
     suite.on_both_clis(a_client_certificate);
     suite.on_either_cli(a_token_file_may_end_in_a_newline);
     suite.on_either_cli(a_user_name_and_password);
-    suite.on_either_cli(an_oidc_token_is_used_and_refreshed);
     suite.on_either_cli(impersonation);
 }
 
@@ -32,7 +31,9 @@ fn a_client_certificate(cli: Cli) {
     expect_connects(&scenario);
 
     let mut kubeconfig = scenario.cluster.endpoint.kubeconfig();
-    let [certificate, key] = [identity.certificate, identity.key].map(|pem| BASE64_STANDARD.encode(pem));
+    // As MicroK8s issues them.
+    let version_1 = scenario.cluster.authority().as_version_1(&identity.certificate);
+    let [certificate, key] = [version_1, identity.key].map(|pem| BASE64_STANDARD.encode(pem));
     kubeconfig["users"][0]["user"] = json!({"client-certificate-data": certificate, "client-key-data": key});
     scenario.write("kubeconfig", kubeconfig.to_string());
     scenario.provider(r#"config_path = "kubeconfig""#);
@@ -55,36 +56,6 @@ fn a_user_name_and_password(cli: Cli) {
     scenario.failed_apply().says("Unauthorized");
     let expected = format!("Basic {}", BASE64_STANDARD.encode("deployer:CANARY-password"));
     assert!(proxy.has_seen(|request| request.header("authorization") == Some(&expected)));
-}
-
-/// A service account's token stands in for the ID token, as both are JWTs that the server accepts.
-fn an_oidc_token_is_used_and_refreshed(cli: Cli) {
-    let (scenario, proxy) = unconnected(cli);
-    let fresh =
-        scenario.user_with("person", &json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]}])).token;
-    let issuer = Proxy::start(&scenario.cluster.endpoint);
-    let metadata = json!({"token_endpoint": format!("{}/token", issuer.endpoint.server)});
-    let tokens = json!({"id_token": fresh, "access_token": "unused", "token_type": "Bearer"});
-    issuer.intercept(move |request| {
-        let body = if request.path == "/token" { &tokens } else { &metadata }.to_string();
-        Some(Fault::Answer { status: 200, headers: vec![("content-type", "application/json")], body })
-    });
-    scenario.env("SSL_CERT_FILE", &scenario.write("issuer.crt", &issuer.endpoint.ca_certificate));
-    let user = |id_token: &str| {
-        json!({"auth-provider": {"name": "oidc", "config": {
-            "idp-issuer-url": issuer.endpoint.server, "client-id": "kubernetes", "client-secret": "CANARY-client",
-            "id-token": id_token, "refresh-token": "CANARY-refresh",
-        }}})
-    };
-
-    connect_as(&scenario, &proxy, user(&fresh));
-    expect_plan_through(&scenario, &proxy, &fresh);
-    assert_eq!(issuer.take_requests().len(), 0);
-
-    let expired = [r#"{"alg":"none"}"#, r#"{"exp":1000}"#, "unsigned"].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part));
-    connect_as(&scenario, &proxy, user(&expired.join(".")));
-    expect_plan_through(&scenario, &proxy, &fresh);
-    assert!(issuer.has_seen(|request| String::from_utf8_lossy(&request.body).contains("CANARY-refresh")));
 }
 
 fn impersonation(cli: Cli) {

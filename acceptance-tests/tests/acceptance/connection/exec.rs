@@ -1,9 +1,11 @@
 //! Credential plugins.
 
+use std::process::Command;
+
 use acceptance_tests::{Cli, Cluster, Input, Scenario, Suite};
 use serde_json::{Value, json};
 
-use super::{expect_connects, server_arguments, unconnected};
+use super::{expect_connects, rig::Rig, server_arguments, unconnected};
 use crate::objects::config_map;
 
 pub fn register(suite: &mut Suite) {
@@ -12,6 +14,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(runs_again_on_expiry);
     suite.on_either_cli(runs_again_on_401);
     suite.on_either_cli(a_failure_is_named_without_the_output);
+    suite.on_either_cli(a_failure_gives_a_command_that_repeats_the_run);
+    suite.on_either_cli(a_child_that_keeps_the_output_open_is_not_waited_for);
     suite.on_either_cli(a_slow_login_is_not_cut_short_by_a_list);
 }
 
@@ -112,6 +116,41 @@ fn a_failure_is_named_without_the_output(cli: Cli) {
     }
     scenario.provider(&(server_arguments(&proxy.endpoint) + &exec_block("no-such-plugin")));
     scenario.failed_apply().says("no-such-plugin");
+}
+
+fn a_failure_gives_a_command_that_repeats_the_run(cli: Cli) {
+    let mut rig = Rig::new(cli);
+    let command = rig.workspace.write_script("my tools/login", r#"printf '%s|' "$AWS_PROFILE" "$@" > run; exit 3"#);
+    let args = ["get-token", "--cluster-name", "the shop's \"$name\"", "", &"long ".repeat(30)];
+    let env =
+        json!([{"name": "AWS_PROFILE", "value": "night shift"}, {"name": "ANYTHING", "value": "CANARY-variable"}]);
+    *rig.user() = json!({"exec": {"apiVersion": VERSION, "command": command, "args": args, "env": env}});
+    rig.save_kubeconfig();
+    let error = rig.run_provider().failed();
+    let by_provider = rig.workspace.read("run");
+    assert!(by_provider.starts_with("night shift|get-token|"), "{error}");
+
+    rig.workspace.write("run", "");
+    let line = error.text.lines().find(|line| line.contains("AWS_PROFILE=")).expect("the error has the command");
+    let status = Command::new("sh").args(["-c", line]).current_dir(rig.workspace.path("")).status().unwrap();
+    assert_eq!((status.code(), rig.workspace.read("run")), (Some(3), by_provider));
+
+    rig.user()["exec"]["args"] = json!(["--client-secret", "CANARY-one", "--oidc-client-secret=CANARY-two"]);
+    rig.save_kubeconfig();
+    rig.run_provider().failed().says("--client-secret '(hidden)'");
+}
+
+/// The child outlasts the plugin's time limit, so waiting for it would fail the plan.
+fn a_child_that_keeps_the_output_open_is_not_waited_for(cli: Cli) {
+    let mut rig = Rig::new(cli);
+    for child in ["sleep 1000 > /dev/null &", "sleep 1000 &"] {
+        let answer = credential(json!({"token": "CANARY-plugin"}));
+        let command = rig.workspace.write_script("plugin", &format!("{child}\n{answer}"));
+        *rig.user() = json!({"exec": {"apiVersion": VERSION, "command": command}});
+        rig.save_kubeconfig();
+        rig.run_provider().succeeded();
+        assert!(rig.log.take().contains("Bearer CANARY-plugin"));
+    }
 }
 
 fn a_slow_login_is_not_cut_short_by_a_list(cli: Cli) {

@@ -2,7 +2,12 @@
 
 mod credentials;
 mod exec;
+mod hashicorp;
+mod kubectl;
+mod oidc;
+mod rig;
 mod sources;
+mod stand_ins;
 mod transport;
 
 use acceptance_tests::{Cli, Endpoint, Input, Proxy, Scenario, Suite, hcl};
@@ -13,7 +18,10 @@ pub fn register(suite: &mut Suite) {
     sources::register(suite);
     credentials::register(suite);
     exec::register(suite);
+    oidc::register(suite);
     transport::register(suite);
+    kubectl::register(suite);
+    hashicorp::register(suite);
 }
 
 /// A scenario with one ConfigMap to create, an empty provider block, and a proxy that sees the credentials.

@@ -1,21 +1,23 @@
-//! TLS settings and forward proxies.
+//! TLS settings and forward proxies, before a real API server.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use acceptance_tests::{Authority, Cli, Endpoint, Suite};
+use serde_json::json;
+
+use super::{
+    expect_connects,
+    rig::Rig,
+    server_arguments,
+    stand_ins::{Log, Tls, start_forward_proxy},
+    unconnected,
 };
-
-use acceptance_tests::{Authority, Cli, Endpoint, Suite, runtime};
-use tokio::{
-    io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::{TcpListener, TcpStream},
-};
-
-use super::{expect_connects, server_arguments, unconnected};
 
 pub fn register(suite: &mut Suite) {
     suite.on_either_cli(the_server_is_verified_unless_insecure);
     suite.on_either_cli(http_and_socks_proxies);
+    // It needs user namespaces, which many machines withhold, so only the full run has it.
+    if Suite::setting("KUBE_TEST_ALL", 0) != 0 {
+        suite.on_either_cli(ssl_cert_file_adds_to_the_systems_roots);
+    }
 }
 
 fn the_server_is_verified_unless_insecure(cli: Cli) {
@@ -35,13 +37,29 @@ fn the_server_is_verified_unless_insecure(cli: Cli) {
     scenario.expect_empty_plan();
 }
 
+/// The provider gets an `/etc/ssl/certs` of its own.
+fn ssl_cert_file_adds_to_the_systems_roots(cli: Cli) {
+    let mut rig = Rig::new(cli);
+    *rig.cluster() = json!({"server": rig.server});
+    rig.save_kubeconfig();
+    rig.workspace.write("system/ours.pem", rig.authority.certificate());
+    rig.workspace.before_provider_starts(
+        "[ -n \"$APART\" ] || APART=1 exec unshare --map-root-user --mount \"$0\"\nmount --bind system /etc/ssl/certs || exit",
+    );
+    rig.env("SSL_CERT_FILE", &rig.workspace.write("company/root.pem", Authority::generate().certificate()));
+    rig.run_provider().succeeded();
+    rig.env("SSL_CERT_DIR", "company");
+    rig.run_provider().failed().says("unknown authority");
+}
+
 fn http_and_socks_proxies(cli: Cli) {
     let (scenario, proxy) = unconnected(cli);
-    let (address, tunnels) = start_forward_proxy(&proxy.endpoint);
+    let log = Log::default();
+    let address = start_forward_proxy("proxy", Tls::NONE, &proxy.endpoint.server, &log);
     let uses_proxy = |endpoint: &Endpoint, arguments: &str| {
         scenario.connect(endpoint, arguments);
         scenario.plan();
-        tunnels.swap(0, Ordering::SeqCst) > 0
+        !log.take().is_empty()
     };
     let direct = &proxy.endpoint;
     let behind_proxy =
@@ -54,34 +72,4 @@ fn http_and_socks_proxies(cli: Cli) {
     assert!(!uses_proxy(direct, ""), "as for kubectl, loopback needs no proxy");
     scenario.env("NO_PROXY", "127.0.0.1");
     assert!(uses_proxy(direct, &http), "an explicit proxy_url beats NO_PROXY");
-}
-
-/// Speaks just enough CONNECT and SOCKS5 to lead every client to `upstream`. Returns its address and a count of tunnels.
-fn start_forward_proxy(upstream: &Endpoint) -> (String, Arc<AtomicUsize>) {
-    let listener = runtime().block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (address, tunnels) = (listener.local_addr().unwrap().to_string(), Arc::new(AtomicUsize::new(0)));
-    let (upstream, counter) = (upstream.server.replace("https://", ""), tunnels.clone());
-    runtime().spawn(async move {
-        while let Ok((client, _)) = listener.accept().await {
-            counter.fetch_add(1, Ordering::SeqCst);
-            tokio::spawn(tunnel(BufReader::new(client), upstream.clone()));
-        }
-    });
-    (address, tunnels)
-}
-
-async fn tunnel(mut client: BufReader<TcpStream>, upstream: String) -> io::Result<(u64, u64)> {
-    const SOCKS5: u8 = 5;
-    if client.read_u8().await? == SOCKS5 {
-        let methods = client.read_u8().await?;
-        client.read_exact(&mut vec![0; methods.into()]).await?;
-        client.write_all(&[SOCKS5, 0]).await?;
-        let request = client.fill_buf().await?.len();
-        client.consume(request);
-        client.write_all(&[SOCKS5, 0, 0, 1, 127, 0, 0, 1, 0, 0]).await?;
-    } else {
-        while client.read_line(&mut String::new()).await? > "\r\n".len() {}
-        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-    }
-    io::copy_bidirectional(&mut client, &mut TcpStream::connect(upstream).await?).await
 }
