@@ -1,6 +1,6 @@
 //! Each provider block and environment goes to the real hashicorp/kubernetes and to the provider.
 //!
-//! The cases that differ are the migration guide's list.
+//! The migration guide lists every case that differs.
 
 use acceptance_tests::{Authority, Identity, Output, Running, Suite, hcl};
 use serde_json::{Value, json};
@@ -19,6 +19,8 @@ fn run_peer(rig: &Rig) -> Output {
     let run = |command| Running::start(&mut rig.workspace.command(&[command])).finish();
     run("init").succeeded();
     let output = run("plan");
+    // Given a single kubeconfig that is missing, the peer asks localhost, which is not ours. No case may lead it there.
+    output.never_says("//localhost");
     std::fs::remove_file(rig.workspace.path(".terraform.lock.hcl")).unwrap();
     output
 }
@@ -146,10 +148,6 @@ const CASES: &[Case] = &[
     ("a_missing_file_among_config_paths", Connects(TOKEN), |rig| {
         rig.arguments = format!("config_paths = [\"absent\", \"~/{KUBECONFIG}\"]");
     }),
-    ("a_missing_config_path_beside_a_host", Fails("absent cannot be read"), |rig| {
-        host_and_authority(rig);
-        set(rig, "config_path", "absent");
-    }),
     // On purpose.
     ("kube_host_beside_config_path", both("second at", "server at"), |rig| {
         config_path(rig);
@@ -193,11 +191,6 @@ const CASES: &[Case] = &[
     }),
     ("kube_config_path_beside_config_paths", Differs { theirs: None, ours: Some(TOKEN) }, |rig| {
         rig.arguments = format!("config_paths = [\"{KUBECONFIG}\"]");
-        rig.env("KUBE_CONFIG_PATH", "absent");
-    }),
-    ("a_missing_kube_config_path_beside_a_host_and_token", Differs { theirs: None, ours: Some("Bearer new") }, |rig| {
-        host_and_authority(rig);
-        set(rig, "token", "new");
         rig.env("KUBE_CONFIG_PATH", "absent");
     }),
     ("a_scheme_less_host_with_a_token", Differs { theirs: None, ours: Some("Bearer new") }, |rig| {

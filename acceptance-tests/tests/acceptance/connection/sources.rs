@@ -13,6 +13,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_either_cli(merged_kubeconfigs_and_contexts);
     suite.on_either_cli(arguments_beat_kube_variables_which_beat_kubeconfig);
     suite.on_either_cli(nothing_is_guessed);
+    suite.on_either_cli(complete_arguments_pass_over_a_missing_file_unless_they_name_it);
     suite.on_either_cli(a_broken_source_is_named_and_never_replaced_by_another);
     // It needs user namespaces, which many machines withhold, so only the full run has it.
     if Suite::setting("KUBE_TEST_ALL", 0) != 0 {
@@ -94,6 +95,19 @@ fn arguments_beat_kube_variables_which_beat_kubeconfig(cli: Cli) {
 
     scenario.provider(&server_arguments(&arguments.endpoint));
     expect_plan_through(&scenario, &arguments, token);
+}
+
+fn complete_arguments_pass_over_a_missing_file_unless_they_name_it(cli: Cli) {
+    let (scenario, proxy) = unconnected(cli);
+    scenario.sensitive_variable("token", proxy.endpoint.token.as_str());
+    scenario.env("KUBE_CONFIG_PATH", "absent");
+    let complete = server_arguments(&proxy.endpoint) + "token = var.token\n";
+    for arguments in [server_arguments(&proxy.endpoint), format!("{complete}config_path = \"absent\"")] {
+        scenario.provider(&arguments);
+        scenario.failed_apply().says("absent cannot be read");
+    }
+    scenario.provider(&complete);
+    expect_connects(&scenario);
 }
 
 fn nothing_is_guessed(cli: Cli) {

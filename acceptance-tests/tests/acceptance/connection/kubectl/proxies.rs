@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::connection::{
     rig::{Case, Expect::*, Rig},
-    stand_ins::{Tls, start_forward_proxy},
+    stand_ins::{Tls, closed_port, start_forward_proxy},
 };
 
 const TUNNEL: &str = "proxy: CONNECT ";
@@ -57,7 +57,9 @@ pub const CASES: &[Case] = &[
         variable(rig, "http://CORP%5Cme:CANARY%2F%23@PROXY")
     }),
     ("an_at_sign_in_the_password", Connects(" as me:CANARY@1."), |rig| variable(rig, "http://me:CANARY@1@PROXY")),
-    ("a_proxy_that_is_down", Fails("at the proxy 127.0.0.1:1"), |rig| variable(rig, "me:CANARY@127.0.0.1:1")),
+    ("a_proxy_that_is_down", Fails("at the proxy 127.0.0.1:"), |rig| {
+        variable(rig, &format!("me:CANARY@{}", closed_port()))
+    }),
     ("socks", Connects("proxy: SOCKS 0.0.0.0:"), |rig| variable(rig, "socks5://PROXY")),
     ("socks_resolves_the_name", Connects(" as me:CANARY."), |rig| {
         let proxy = rename(rig, Authority::SERVER_NAME);
@@ -109,10 +111,10 @@ pub const CASES: &[Case] = &[
         rig.cluster()["proxy-url"] = format!("socks5://{}", rig.proxy("proxy")).into();
     }),
     ("proxy_url_of_an_unknown_kind", Fails("is not the URL of a proxy"), |rig| {
-        rig.cluster()["proxy-url"] = "ftp://me:CANARY@127.0.0.1:1".into();
+        rig.cluster()["proxy-url"] = format!("ftp://me:CANARY@{}", rig.proxy("proxy")).into();
     }),
     ("proxy_url_with_a_slash_in_the_password", Fails("percent-encode the password"), |rig| {
-        rig.cluster()["proxy-url"] = "http://me:CANARY/CANARY@127.0.0.1:1".into();
+        rig.cluster()["proxy-url"] = format!("http://me:CANARY/CANARY@{}", rig.proxy("proxy")).into();
     }),
     ("a_proxy_in_tls", Connects(TUNNEL), |rig| over_tls(rig, Tls::showing(&rig.authority.server()))),
     ("a_proxy_in_tls_from_a_stranger", Fails("at the proxy"), |rig| {

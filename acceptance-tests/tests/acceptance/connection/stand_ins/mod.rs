@@ -11,7 +11,7 @@ use std::{
 
 pub use forward_proxy::start_forward_proxy;
 pub use issuer::{ClientLogin, Issuer, id_token};
-pub use server::{Tls, start_api_server};
+pub use server::{Tls, closed_port, start_api_server};
 
 /// What the stand-ins have seen, one line for each distinct event. Retries add nothing.
 #[derive(Clone, Default)]

@@ -18,7 +18,7 @@ use rustls::{
 use serde_json::json;
 use tokio::{
     io::{self, AsyncRead, AsyncWrite},
-    net::{TcpListener, TcpStream},
+    net::{TcpListener, TcpSocket, TcpStream},
 };
 use tokio_rustls::TlsAcceptor;
 
@@ -78,6 +78,13 @@ where
         }
     });
     address
+}
+
+/// Returns `127.0.0.1:<port>` for a port that refuses connections, and that nothing else can take.
+pub fn closed_port() -> String {
+    let socket = Box::leak(Box::new(TcpSocket::new_v4().unwrap()));
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    socket.local_addr().unwrap().to_string()
 }
 
 /// Serves HTTP, and returns the URL. `answer` also gets what the client showed in the handshake.
