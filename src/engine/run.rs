@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::decide::facts::Vacancy;
 use super::journal::Journal;
 use super::tracked::{Inventory, Tracked};
-use crate::cluster::Endpoint;
+use crate::cluster::{Age, Endpoint};
 use crate::kinds::{definitions, services};
 use crate::object::placeholder::UNKNOWN;
 use crate::object::{Json, Kind, ObjectId};
@@ -75,6 +75,11 @@ impl Run {
 
     pub fn is_applying(&self) -> bool {
         self.is_applying.load(Ordering::Relaxed)
+    }
+
+    /// A list that was read ahead does for a plan, but not once this run may have written since.
+    pub(super) fn age_of_reads(&self) -> Age {
+        if self.is_applying() { Age::Current } else { Age::Recent }
     }
 
     pub fn note_refreshed(&self, resource: &str) {
@@ -164,8 +169,8 @@ impl Run {
         lock(&self.claims).entry(id.clone()).or_default().is_contested = true;
     }
 
-    /// Notes that a create has taken the object from `token`.
-    pub(super) fn note_taken(&self, id: &ObjectId, token: &str) {
+    /// Notes that the resource with `token` has the object no longer.
+    pub(super) fn note_vacated(&self, id: &ObjectId, token: &str) {
         self.journal.remove(TAKEOVER, id);
         self.journal.settle(id, token);
     }

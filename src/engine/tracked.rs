@@ -27,6 +27,20 @@ impl Tracked {
         Self { id, uid: None, owner: Some(token.to_owned()), revision: None, last }
     }
 
+    /// Forgets all but that the resource is to have this object.
+    pub(super) fn mark_deleted(&mut self) {
+        let LastApplied { api_version, plural, is_hidden, is_leaving, .. } = std::mem::take(&mut self.last);
+        self.last = LastApplied {
+            api_version,
+            plural,
+            is_hidden,
+            is_leaving,
+            presence: Presence::Deleted,
+            ..LastApplied::default()
+        };
+        self.uid = None;
+    }
+
     /// Whether state needs no step for it, as long as its input is unchanged.
     pub fn is_settled(&self) -> bool {
         !self.last.is_pending

@@ -85,7 +85,7 @@ impl Adapter for Manifest {
             "yaml_body" => Exposure::Sensitive,
             _ => Exposure::WriteOnly,
         };
-        match <[_; 1]>::try_from(input::one_or_many(arguments.get(name), name)?) {
+        match <[_; 1]>::try_from(input::one_or_many(inputs.input(name), name)?) {
             Ok([document]) => Ok(Some(Desired {
                 hold,
                 ..document.into_desired(exposure, arguments, "manifest_wo (or yaml_body, for text)")?

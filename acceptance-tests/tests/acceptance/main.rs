@@ -14,6 +14,7 @@ mod functions;
 mod generated;
 mod harness;
 mod import;
+mod kinds;
 mod limits;
 mod manual;
 mod many_objects;
@@ -54,6 +55,7 @@ fn main() -> ExitCode {
     generated::register(&mut suite);
     harness::register(&mut suite);
     import::register(&mut suite);
+    kinds::register(&mut suite);
     limits::register(&mut suite);
     moved::register(&mut suite);
     manual::register(&mut suite);

@@ -69,7 +69,7 @@ impl Execution<'_> {
             }
             self.delete(old, approval, Instant::now() + self.options.delete_timeout.whole()).await?;
         }
-        lock(&self.inventory).remove(&old.id);
+        lock(&self.inventory).entry(old.id.clone()).and_modify(Tracked::mark_deleted);
         self.create(desired, holder).await
     }
 
@@ -142,7 +142,7 @@ impl Execution<'_> {
         };
         let former_owner = Owner::token_of(&live).filter(|it| origin == Origin::Inherited && it != self.token);
         if let Some(token) = &former_owner {
-            self.engine.run.note_taken(&id, token);
+            self.engine.run.note_vacated(&id, token);
         }
         let recording =
             self.record(&write, stored, &owner, LastApplied { origin, former_owner, ..LastApplied::default() }).await;

@@ -38,7 +38,10 @@ impl Execution<'_> {
                     Step::HandOver(handover) => self.hand_over(&tracked, *handover).await,
                     _ => Ok(()),
                 };
-                self.check(id, None, removed).map(|()| lock(&self.inventory).remove(id));
+                if self.check(id, None, removed).is_some() {
+                    lock(&self.inventory).remove(id);
+                    self.engine.run.note_vacated(id, self.token);
+                }
             };
             concurrently(objects.into_iter().map(remove).collect_vec()).await;
             if !self.errors.is_empty() {

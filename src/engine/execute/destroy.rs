@@ -10,7 +10,8 @@ use crate::cluster::{Age, Endpoint};
 use crate::engine::decide::leaving::{Departure, Succession, spare_containers};
 use crate::engine::run::lock;
 use crate::engine::{
-    Change, Desired, Engine, Exposure, Inventory, Notes, Options, Retention, Step, concurrently, explain,
+    Change, Desired, Engine, Exposure, Inventory, LastApplied, Notes, Options, Retention, Step, Tracked, concurrently,
+    explain,
 };
 use crate::kinds::helm;
 use crate::object::placeholder::has_unknown;
@@ -25,13 +26,15 @@ pub struct Successor {
     can_resume: bool,
     /// For a single object, the whole of it as JSON, unless that is write-only or cannot be tried ahead of its create.
     object: Option<(String, Syntax)>,
+    /// For a single object, its id, unless it may take over what has that name.
+    needs_name: Option<ObjectId>,
 }
 
 impl Successor {
-    pub fn of(changes: &[Change], is_forced: bool, retention: &Retention) -> Self {
+    pub fn of(changes: &[Change], is_forced: bool, options: &Options) -> Self {
         let ids = changes.iter().map(|change| change.id.clone()).collect();
-        let ([change], Retention::Delete | Retention::Keep) = (changes, retention) else {
-            return Self { ids, can_resume: !is_forced, object: None };
+        let ([change], Retention::Delete | Retention::Keep) = (changes, &options.retention) else {
+            return Self { ids, can_resume: !is_forced, ..Self::default() };
         };
         let can_travel =
             |it: &&Desired| it.exposure != Exposure::WriteOnly && !has_unknown(&it.object) && !change.awaits_others();
@@ -46,6 +49,7 @@ impl Successor {
             ids: Some(ids.unwrap_or_default()),
             can_resume: !is_forced && change.can_reuse(),
             object: desired.map(|it| (it.object.to_string(), it.syntax)),
+            needs_name: change.id.clone().filter(|_| !options.adoption.of_any && options.adoption.of_tokens.is_empty()),
         }
     }
 
@@ -95,11 +99,10 @@ impl Engine {
         let spared = spare_containers(&mut steps, &lock(&execution.inventory));
         spared.into_iter().for_each(|(id, warning)| execution.warnings.add(&id, None, warning));
 
-        if let Some((object, syntax)) = successor.and_then(|it| it.object.as_ref()) {
-            let desired = Desired::new(serde_json::from_str(object).unwrap_or_default(), *syntax, Exposure::Sensitive);
-            for (id, tracked) in inventory.iter().filter(|(id, _)| matches!(steps.get(id), Some(Step::Delete(_)))) {
-                execution.check(id, None, execution.check_successor(tracked, &desired).await);
-            }
+        if let Some((successor, old)) =
+            successor.zip(inventory.values().find(|it| matches!(steps.get(&it.id), Some(Step::Delete(_)))))
+        {
+            execution.check(&old.id, None, execution.check_successor(old, successor).await);
         }
         let strays = if execution.errors.is_empty() && successor.is_none() {
             execution.find_strays(&inventory).await
@@ -124,13 +127,28 @@ impl Engine {
 
 impl Execution<'_> {
     /// Makes sure, as late as can be, that the server takes the successor of `old` and that its name is free.
-    async fn check_successor(&self, old: &crate::engine::Tracked, desired: &Desired) -> Result<(), Problem> {
-        let Some((_, live)) =
-            self.engine.fetch(old, Age::Current).await?.filter(|(_, live)| old.is(live) && !is_terminating(live))
-        else {
-            return Ok(());
-        };
-        self.try_successor(desired, &live).await
+    async fn check_successor(&self, old: &Tracked, successor: &Successor) -> Result<(), Problem> {
+        if let Some(id) = successor.needs_name.as_ref().filter(|id| **id != old.id) {
+            let new = Tracked::unconfirmed(id.clone(), self.token, LastApplied::default());
+            if self
+                .engine
+                .fetch(&new, Age::Current)
+                .await?
+                .is_some_and(|(_, it)| !is_terminating(&it) && Handover::of(&it).is_none() && !old.is(&it))
+            {
+                let detail =
+                    format!("{id} has been created since the plan, so {} is not deleted for it. Plan again.", old.id);
+                return Err(Problem::new("Object changed since the plan", detail));
+            }
+        }
+        let Some((object, syntax)) = &successor.object else { return Ok(()) };
+        let found = self.engine.fetch(old, Age::Current).await?;
+        let Some((_, live)) = found.filter(|(_, live)| old.is(live) && !is_terminating(live)) else { return Ok(()) };
+        self.try_successor(
+            &Desired::new(serde_json::from_str(object).unwrap_or_default(), *syntax, Exposure::Sensitive),
+            &live,
+        )
+        .await
     }
 
     /// Lists the objects beside a bundle's members that have its token, and that state does not know.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Observed;
 use super::fetch::{Found, fetch};
-use crate::cluster::{Age, Refusal};
+use crate::cluster::Refusal;
 use crate::engine::report::Report;
 use crate::engine::run::lock;
 use crate::engine::{
@@ -123,7 +123,7 @@ impl Engine {
         if let Some((live, endpoint)) = imported.filter(|(live, _)| tracked.is(live)) {
             return Ok(Some(Found { live, endpoint }));
         }
-        match fetch(self.cluster()?, tracked, Age::Recent).await {
+        match fetch(self.cluster()?, tracked, self.run.age_of_reads()).await {
             Ok(Some((handle, live))) if tracked.is(&live) => {
                 explain::pass_on_warnings(&handle, &[&live], notes);
                 if let Some(version) =
@@ -158,16 +158,7 @@ impl Engine {
             }
             Err(error) => return Err(explain::failure(&error, "read", &id, &[])),
         }
-        let LastApplied { api_version, plural, is_hidden, is_leaving, .. } = std::mem::take(&mut tracked.last);
-        tracked.last = LastApplied {
-            api_version,
-            plural,
-            is_hidden,
-            is_leaving,
-            presence: Presence::Deleted,
-            ..LastApplied::default()
-        };
-        tracked.uid = None;
+        tracked.mark_deleted();
         Ok(None)
     }
 

@@ -16,11 +16,11 @@ use crate::terraform::Value;
 const SHOWN: &str = "manifests";
 const HIDDEN: &str = "manifests_wo";
 
-fn parse(arguments: &Value, name: &str) -> Result<Vec<Desired>, Problem> {
+fn parse(inputs: &Inputs, name: &str) -> Result<Vec<Desired>, Problem> {
     let exposure = if name == SHOWN { Exposure::Shown } else { Exposure::WriteOnly };
     let member = |document: input::Document| {
         let place = document.place.clone();
-        let desired = document.into_desired(exposure, arguments, HIDDEN)?;
+        let desired = document.into_desired(exposure, inputs.arguments, HIDDEN)?;
         let is_unnamed = desired.object["metadata"].is_object() && meta(&desired.object, "name").is_empty();
         if is_unnamed && !helm::is_idle_hook(&desired.object) {
             Err(input::unnamed(&place))
@@ -28,7 +28,7 @@ fn parse(arguments: &Value, name: &str) -> Result<Vec<Desired>, Problem> {
             Ok(Desired { place: Some(place), ..desired })
         }
     };
-    input::documents(arguments.get(name), name)?.into_iter().map(member).collect()
+    input::documents(inputs.input(name), name)?.into_iter().map(member).collect()
 }
 
 /// Refuses an input with no object, which would otherwise delete everything by mistake.
@@ -39,12 +39,21 @@ fn empty() -> Problem {
 }
 
 pub fn validate(config: &Value) -> Result<(), Problem> {
-    if parse(config, SHOWN)?.len() + parse(config, HIDDEN)?.len() == 0 { Err(empty()) } else { Ok(()) }
+    if parse(&Inputs::alone(config), SHOWN)?.len() + parse(&Inputs::alone(config), HIDDEN)?.len() == 0 {
+        Err(empty())
+    } else {
+        Ok(())
+    }
 }
 
 /// The kinds and names of the objects in `manifests`.
 pub fn shown_names(state: &Value) -> HashSet<(Kind, String)> {
-    parse(state, SHOWN).unwrap_or_default().iter().map(Desired::id).map(|id| (id.kind, id.name)).collect()
+    parse(&Inputs::alone(state), SHOWN)
+        .unwrap_or_default()
+        .iter()
+        .map(Desired::id)
+        .map(|id| (id.kind, id.name))
+        .collect()
 }
 
 pub async fn input(engine: &Engine, inputs: &Inputs<'_>, notes: &dyn Notes) -> Result<Input, Problem> {
@@ -62,7 +71,7 @@ pub async fn input(engine: &Engine, inputs: &Inputs<'_>, notes: &dyn Notes) -> R
         // A pinned input serves only to repair.
         if name == SHOWN || !is_pinned || !inventory.values().filter(|it| is_held(it)).all(Tracked::is_settled) {
             let hold = inputs.hold(name);
-            members.extend(parse(arguments, name)?.into_iter().map(|desired| Desired { hold, ..desired }));
+            members.extend(parse(inputs, name)?.into_iter().map(|desired| Desired { hold, ..desired }));
         }
     }
     let (hooks, members): (Vec<_>, Vec<_>) = members.into_iter().partition(|it| helm::is_idle_hook(&it.object));

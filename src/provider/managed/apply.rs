@@ -20,6 +20,7 @@ impl Managed {
         if let Some(new) = intent.retention {
             options.retention = options.retention.succeeded_by(new);
         }
+        Approved::discard(&self.engine.run, &change.prior);
         let is_unfinished = change.prior.get("unfinished").is_true();
         self.engine.destroy(inventory, intent.successor.as_ref(), is_unfinished, &options, diagnostics).await?;
         Ok(Instance::default())

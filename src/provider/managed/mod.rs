@@ -129,6 +129,14 @@ impl<'a> Inputs<'a> {
         Self { arguments, prior: &Value::Null, inventory, sources, withheld, is_as_before: false, is_recreating: false }
     }
 
+    /// The argument `name`, or an unknown value if its pin is unknown, since the input may then not count at all.
+    pub fn input(&self, name: &str) -> &'a Value {
+        let is_open = !self.prior.is_null()
+            && !self.arguments.get(name).is_null()
+            && self.arguments.get(&format!("{name}_revision")).is_unknown();
+        if is_open { &Value::Unknown } else { self.arguments.get(name) }
+    }
+
     /// How the input in the argument `name` stands to the one in state. A new `namespace` makes it another input.
     pub fn hold(&self, name: &str) -> Hold {
         let is_same = |name: &str| self.arguments.get(name) == self.prior.get(name);

@@ -55,6 +55,7 @@ impl Managed {
         let is_all_in_state = block.names(Role::WriteOnly).all(|name| config.get(name).is_null() && !has_used(name));
         let approved = Approved::find(run, block, prior, &planned);
         if is_as_before && is_all_in_state && inventory.values().all(|it| it.is_settled()) {
+            approved.into_iter().for_each(|_| Approved::discard(run, prior));
             return Ok(instance.into());
         }
 
@@ -94,10 +95,11 @@ impl Managed {
             None => {}
         }
         if planned == *prior {
+            Approved::discard(run, prior);
             return Ok(instance.into());
         }
 
-        let successor = prior.is_null().then(|| Successor::of(&changes, is_forced, &options.retention));
+        let successor = prior.is_null().then(|| Successor::of(&changes, is_forced, &options));
         let retention = successor.is_some().then(|| options.retention.clone());
         let intent = Some(Intent { steps, named, withheld, rechecks, successor, retention });
         let kept =

@@ -9,6 +9,7 @@ use crate::objects::{config_map, job, live_level, merged, nest, nest_definition,
 pub fn register(suite: &mut Suite) {
     suite.on_both_clis(the_plan_names_each_change_and_only_those_are_written);
     suite.on_either_cli(drift_is_named_and_repaired);
+    suite.on_either_cli(the_manuals_rule_denies_deletions);
     suite.on_either_cli(data_is_deleted_only_if_the_plan_named_it);
     suite.on_either_cli(a_member_may_change_sides_between_shown_and_hidden);
     suite.on_either_cli(each_of_two_bundles_lists_its_paths);
@@ -29,10 +30,10 @@ fn the_plan_names_each_change_and_only_those_are_written(cli: Cli) {
     let plan = scenario.apply();
     let id = |kind: &str, name: &str| format!("{kind}/{}/{name}", scenario.namespace);
     plan.expect(ADDRESS, Action::Update).says(&format!("+ \"{}\"", id("ConfigMap", "joining"))).never_says("steady");
-    (plan.warnings())
-        .says(&format!("change {}: data.pin", id("Secret", "locker")))
-        .says(&format!("replace {}", id("Job.batch", "migrate")))
-        .says(&format!("delete {}", id("ConfigMap", "leaving")));
+    plan.says(&format!("update = {{ + \"{}\" = [ + \"data.pin\", ] }}", id("Secret", "locker")))
+        .says(&format!("replace = {{ + \"{}\"", id("Job.batch", "migrate")))
+        .says(&format!("delete = {{ + \"{}\" = [] }}", id("ConfigMap", "leaving")));
+
     let expected = [
         "put configmaps/joining",
         "put secrets/locker",
@@ -70,7 +71,9 @@ fn data_is_deleted_only_if_the_plan_named_it(cli: Cli) {
     configure(&scenario, "manifests", &[definition.clone(), first.clone(), config_map("ledger", "low")], "");
     scenario.apply();
 
-    write_documents(&scenario, &[first.clone(), config_map("ledger", "low")]);
+    // Not even consent lets a definition go from under a member that stays or joins.
+    let allowing = "allow_delete = [\"CustomResourceDefinition\"]";
+    configure(&scenario, "manifests", &[first.clone(), config_map("ledger", "low")], allowing);
     scenario.refused_plan().says("would delete").says("/first");
     write_documents(&scenario, &[merged(first.clone(), json!({"metadata": {"name": "second"}}))]);
     scenario.refused_plan().says("would delete").says("/second");
@@ -78,19 +81,15 @@ fn data_is_deleted_only_if_the_plan_named_it(cli: Cli) {
     write_documents(&scenario, &[definition, config_map("ledger", "high")]);
     let late = "resource \"terraform_data\" \"late\" { input = file(\"app.yaml\") }\n";
     scenario.configure(&(resource("manifests = terraform_data.late.output") + late));
-    // Only Terraform's own check of the second plan can stop this, and it blames the provider.
-    let stopped = Running::start(&mut scenario.command(&["apply", "-auto-approve"])).finish();
-    stopped.failed().errors().says("/first");
+    scenario.plan();
+    // As on another machine. Only Terraform's own check of the second plan can stop this, and it blames the provider.
+    std::fs::remove_dir_all(scenario.path(".terraform/kube")).unwrap();
+    Running::start(&mut scenario.command(&["apply", "saved.tfplan"])).finish().failed();
     assert!(scenario.find(Kind::of(&first), "first").is_some());
 
-    scenario.apply().warnings().says("delete Nest");
+    scenario.apply().says("delete = { + \"Nest");
     assert_eq!(scenario.find(Kind::of(&first), "first"), None);
-
-    // What holds no data may leave an input that is unknown at plan.
-    write_documents(&scenario, &[nest_definition(&scenario, &["v1"], &["bird"]), config_map("other", "low")]);
-    scenario.apply();
-    assert_eq!(inventory(&scenario)[0], "ConfigMap/other");
-    assert_eq!(scenario.find(Kind::CONFIG_MAP, "ledger"), None);
+    assert_eq!(inventory(&scenario)[0], "ConfigMap/ledger");
 }
 
 fn a_member_may_change_sides_between_shown_and_hidden(cli: Cli) {
@@ -107,7 +106,6 @@ fn a_member_may_change_sides_between_shown_and_hidden(cli: Cli) {
     assert_eq!([&metadata["uid"], &metadata["labels"]], [&uid, &Value::Null]);
 }
 
-/// Terraform shows only the first of the warnings that share a summary.
 fn each_of_two_bundles_lists_its_paths(cli: Cli) {
     let scenario = Scenario::new(cli);
     scenario.configure(&resource("for_each = toset([\"a\", \"b\"])\nmanifests_wo = file(each.key)"));
@@ -115,7 +113,7 @@ fn each_of_two_bundles_lists_its_paths(cli: Cli) {
     write("low");
     scenario.run(&["apply", "-auto-approve"]).succeeded();
     write("high");
-    scenario.plan().says("/a: data.level").says("/b: data.level");
+    scenario.plan().says("/a\" = [ + \"data.level").says("/b\" = [ + \"data.level");
 }
 
 fn a_namespace_is_not_replaced_under_a_member_that_is_being_adopted(cli: Cli) {
@@ -129,4 +127,31 @@ fn a_namespace_is_not_replaced_under_a_member_that_is_being_adopted(cli: Cli) {
     scenario.cluster.api.expect("POST", &format!("/api/v1/namespaces/{home}/configmaps"), Some(&ledger));
     write_documents(&scenario, &[namespace("two"), ledger]);
     scenario.refused_plan().says("would delete").says("/ledger");
+}
+
+fn the_manuals_rule_denies_deletions(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let rule = include_str!("../../../../examples-tf/bundle/deny-deletes.sh").replace("terraform ", &format!("{cli} "));
+    let passes = || {
+        scenario.plan();
+        let (terraform, mut shell) = (scenario.command(&[]), std::process::Command::new("sh"));
+        shell.env_clear().envs(terraform.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let verdict = Running::start(shell.current_dir(scenario.path("")).args(["-c", &rule])).finish();
+        assert_eq!(verdict.text.trim(), if verdict.code == Some(0) { "true" } else { "false" }, "{verdict}");
+        verdict.code == Some(0)
+    };
+    configure(&scenario, "manifests_wo", &[config_map("ledger", "low"), job("exit 0")], "");
+    assert!(passes());
+    scenario.apply_saved();
+    assert!(passes());
+    for (objects, expected) in [
+        (vec![config_map("ledger", "high"), job("exit 0"), config_map("joining", "low")], true),
+        (vec![job("exit 0")], false),
+        (vec![config_map("ledger", "low"), job("true")], false),
+    ] {
+        write_documents(&scenario, &objects);
+        assert_eq!(passes(), expected);
+    }
+    scenario.configure("");
+    assert!(!passes());
 }

@@ -35,7 +35,7 @@ fn paths_are_limited_to_a_kind_or_an_object(cli: Cli) {
     let before = uids();
 
     write_documents(&scenario, &application("high", 2));
-    scenario.apply().warnings().says("replace ConfigMap").never_says("ignored").never_says("web");
+    scenario.apply().warnings().says("/replaced is deleted and created again").never_says("ignored").never_says("web");
     assert_eq!(names.map(|name| live_level(&scenario, name)), ["low", "high", "high"]);
     assert_eq!(before.iter().zip(uids()).map(|(old, new)| *old == new).collect::<Vec<_>>(), [true, false, true]);
     assert_eq!(scenario.get(Kind::DEPLOYMENT, "web")["spec"]["replicas"], 0);
@@ -117,7 +117,7 @@ fn remake_a_terminating_namespace(cli: Cli, has_gone_by_apply: bool) {
 
     scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": ["zoo.example/hold"]}}));
     scenario.delete(Kind::NAMESPACE, &home);
-    scenario.plan().warnings().says(&format!("replace Namespace/{home}: it is being deleted"));
+    scenario.plan().warnings().says(&format!("Namespace/{home} is deleted and created again: it is being deleted"));
 
     scenario.patch(Kind::NAMESPACE, &home, &json!({"metadata": {"finalizers": null}}));
     if has_gone_by_apply {

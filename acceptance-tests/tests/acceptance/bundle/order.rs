@@ -155,20 +155,12 @@ fn a_leaving_service_stays_if_its_untried_successor_is_refused(cli: Cli) {
     let port = if cli == Cli::Terraform { 30074 } else { 30075 };
     let service = |name: &str, port_name: &str| {
         let spec = json!({"type": "NodePort", "ports": [{"name": port_name, "port": 80, "nodePort": port}]});
-        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}).to_string()
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
     };
-    // The first write of an apply, after which plans make no dry run of a create.
-    scenario.configure(&format!(
-        r#"resource "kube_manifest" "source" {{
-             namespace = local.namespace
-             manifest  = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "source" }}, data = {{ text = var.text }} }}
-           }}
-           {}"#,
-        super::resource("manifests = kube_manifest.source.revision == \"\" ? \"\" : var.text")
-    ));
-    scenario.variable("text", service("old", "web"));
+    configure(&scenario, "manifests", &[service("old", "web")], "");
     scenario.apply();
-    scenario.variable("text", service("new", "NOT_valid"));
+    configure(&scenario, "manifests", &[service("new", "NOT_valid")], "");
+    scenario.env("KUBE_DRY_RUN", "warn");
     scenario.failed_apply().says("spec.ports[0].name");
     assert!(scenario.find(Kind("v1", "Service"), "old").is_some());
 }
