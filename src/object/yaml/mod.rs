@@ -1,14 +1,18 @@
 //! Reads YAML and JSON text as kubectl does. No message quotes the text, which may hold secrets.
 
 mod scalar;
+mod size;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use std::fmt;
 
+use serde_json::value::RawValue;
+
 use super::{Json, Problem};
 pub use scalar::number;
+use size::Size;
 
 pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_DEPTH: usize = 100;
@@ -27,31 +31,50 @@ impl fmt::Display for Position {
 
 /// The documents of `text` that are not empty.
 pub fn parse(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
-    if text.len() > MAX_BYTES {
-        return Err(too_large(format!("The text is over the limit of {} MiB. Split it.", MAX_BYTES >> 20)));
-    }
-    let text = text.trim_start_matches('\u{feff}');
-    // A stream of JSON objects is not YAML, and a YAML flow mapping starts as JSON does.
-    match text.trim_start().starts_with('{').then(|| json_stream(text)).flatten() {
-        Some(documents) => documents
-            .into_iter()
-            .map(|(at, value)| check_depth(&value).map_err(|it| it.at(at)).map(|()| (at, value)))
-            .collect(),
-        None => tree::documents(text),
-    }
+    Reader::default().parse(text)
 }
 
-fn json_stream(text: &str) -> Option<Vec<(Position, Json)>> {
-    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Json>();
-    let (mut documents, mut counted, mut line) = (Vec::new(), 0, 1);
-    loop {
-        let start = text.len() - text[stream.byte_offset()..].trim_start().len();
-        line += text[counted..start].matches('\n').count();
-        counted = start;
-        let Some(value) = stream.next() else { return Some(documents) };
-        let mut value = value.ok()?;
-        make_whole(&mut value);
-        documents.push((Position { document: documents.len() + 1, line }, value));
+/// Reads the texts of one input. They share its limits, which a list of many texts would otherwise escape.
+#[derive(Default)]
+pub struct Reader {
+    read: Size,
+}
+
+impl Reader {
+    /// The documents of `text` that are not empty.
+    pub fn parse(&mut self, text: &str) -> Result<Vec<(Position, Json)>, Problem> {
+        if text.len() > MAX_BYTES {
+            return Err(too_large(format!("The text is over the limit of {} MiB. Split it.", MAX_BYTES >> 20)));
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        // A stream of JSON objects is not YAML, and a YAML flow mapping starts as JSON does.
+        if text.trim_start().starts_with('{')
+            && let Some(documents) = self.json_stream(text)?
+        {
+            return Ok(documents);
+        }
+        tree::documents(text, &mut self.read)
+    }
+
+    /// The documents of `text`, if it is JSON. Each is measured before it is built.
+    fn json_stream(&mut self, text: &str) -> Result<Option<Vec<(Position, Json)>>, Problem> {
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+        let (mut documents, mut read, mut counted, mut line) = (Vec::new(), self.read, 0, 1);
+        while let Some(source) = stream.next() {
+            let Ok(source) = source.map(RawValue::get) else { return Ok(None) };
+            let start = stream.byte_offset() - source.len();
+            line += text[counted..start].matches('\n').count();
+            counted = start;
+            let at = Position { document: documents.len() + 1, line };
+            read = read + Size::of_json_text(source);
+            read.check_input().map_err(|problem| problem.at(at))?;
+            let Ok(mut value) = serde_json::from_str(source) else { return Ok(None) };
+            check_depth(&value).map_err(|problem| problem.at(at))?;
+            make_whole(&mut value);
+            documents.push((at, value));
+        }
+        self.read = read;
+        Ok(Some(documents))
     }
 }
 
@@ -64,6 +87,12 @@ fn make_whole(value: &mut Json) {
     }
 }
 
+/// Refuses an object that holds far more than an API server takes, before it is copied and compared.
+pub fn check_size(object: &Json) -> Result<(), Problem> {
+    Size::of(object).check_object()
+}
+
+/// Refuses nesting that could overflow the stack.
 pub fn check_depth(value: &Json) -> Result<(), Problem> {
     if depth(value) > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
 }

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use super::size::{MAX_INPUT, MAX_OBJECT};
 use super::*;
 
 fn one(text: &str) -> Json {
@@ -78,6 +79,46 @@ fn limits_are_refused() {
         assert_eq!(parse(&text).unwrap_err().summary, "Input is too large");
     }
     assert!(parse(&nested(MAX_DEPTH)).is_ok());
+}
+
+#[test]
+fn yaml_json_and_values_measure_the_same() {
+    let value = json!({"a": [1, [], {}, [[null]], "x\"],{\\"], "b,": {"c": {"d": " "}}, "": true});
+    assert_eq!(Size::of(&value), Size { values: 13, mappings: 4, bytes: 12 });
+    for text in [value.to_string(), format!("{value:#}"), write(&value).unwrap(), format!("{value} # YAML after all")] {
+        let mut reader = Reader::default();
+        reader.parse(&text).unwrap();
+        assert_eq!(reader.read, Size::of(&value), "{text}");
+    }
+}
+
+#[test]
+fn the_texts_of_an_input_share_its_limits() {
+    let nearly_full = [
+        (Size { values: MAX_INPUT.values - 4, ..Size::default() }, "4000000 values"),
+        (Size { mappings: MAX_INPUT.mappings - 2, ..Size::default() }, "1000000 mappings"),
+        (Size { bytes: MAX_INPUT.bytes - 4, ..Size::default() }, "128 MiB"),
+    ];
+    for (read, limit) in nearly_full {
+        for text in ["a: b", r#"{"a": "b"}"#] {
+            let mut reader = Reader { read };
+            assert!(reader.parse(text).is_ok() && reader.parse(text).is_ok());
+            assert!(reader.parse(text).unwrap_err().detail.contains(limit));
+        }
+    }
+}
+
+#[test]
+fn an_object_is_limited_and_a_list_of_objects_is_not() {
+    let zeros = |count: usize| json!({"a": vec![0; count]});
+    assert_eq!(check_size(&zeros(MAX_OBJECT.values - 2)), Ok(()));
+    assert!(check_size(&zeros(MAX_OBJECT.values - 1)).unwrap_err().detail.contains("250000 values"));
+    assert!(check_size(&json!({"a": "x".repeat(MAX_OBJECT.bytes)})).unwrap_err().detail.contains("16 MiB"));
+
+    let half = zeros(MAX_OBJECT.values / 2);
+    assert!(parse(&format!("parts: [{half}, {half}]")).unwrap_err().detail.contains("250000 values"));
+    assert!(parse(&format!("items: [{half}, {half}]")).is_ok());
+    assert!(parse(&format!("---\n{half}\n---\n{half}")).is_ok());
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! Builds values from YAML events, with anchors and merge keys, within the limits.
+//!
+//! serde-saphyr's reader cannot be set to agree with kubectl: it takes `tRUE` for a boolean, `0X1F` and the key `on`
+//! for strings, and lets a written key win over a later `<<`.
 
 use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, StrInput};
 
-use super::{MAX_DEPTH, Position, depth, scalar, too_deep, too_large};
+use super::{MAX_DEPTH, Position, Size, depth, scalar, too_deep, too_large};
 use crate::object::compare::scalar_text;
 use crate::object::{Fields, Json, Problem};
 
@@ -13,7 +16,8 @@ const MIN_ALIAS_BYTES: usize = 1 << 20;
 /// What a value weighs beside its text, so that aliases of empty values count too.
 const NODE_BYTES: usize = 16;
 
-pub fn documents(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
+/// The documents of `text` that are not empty. Adds their size to `read`.
+pub fn documents(text: &str, read: &mut Size) -> Result<Vec<(Position, Json)>, Problem> {
     let mut options = Options::default();
     options.set_emit_comments(false);
     let mut builder = Builder {
@@ -21,6 +25,8 @@ pub fn documents(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
         at: Position { document: 0, line: 1 },
         anchors: HashMap::new(),
         allowance: MIN_ALIAS_BYTES.max(text.len() * ALIAS_FACTOR),
+        read,
+        object: None,
     };
     builder.stream().map_err(|mut problem| {
         // Text copied from a web page has these, and they look like spaces.
@@ -37,20 +43,14 @@ struct Builder<'a> {
     anchors: HashMap<usize, Json>,
     /// How many more bytes anchors and aliases may copy.
     allowance: usize,
+    /// All that the input has built so far, the copies that anchors keep included.
+    read: &'a mut Size,
+    /// The document so far, unless it may be a list of many objects.
+    object: Option<Size>,
 }
 
 fn invalid(reason: &str) -> Problem {
     Problem::new("Invalid YAML", format!("{reason}. Correct the text there."))
-}
-
-fn weight(value: &Json) -> usize {
-    NODE_BYTES
-        + match value {
-            Json::String(text) => text.len(),
-            Json::Array(items) => items.iter().map(weight).sum(),
-            Json::Object(fields) => fields.iter().map(|(key, value)| key.len() + weight(value)).sum(),
-            _ => 0,
-        }
 }
 
 impl<'a> Builder<'a> {
@@ -66,6 +66,7 @@ impl<'a> Builder<'a> {
                 return Ok(documents);
             }
             let start = self.at;
+            self.object = Some(Size::default());
             let value = self.node(event, 0)?;
             if !value.is_null() {
                 documents.push((start, value));
@@ -97,7 +98,9 @@ impl<'a> Builder<'a> {
     fn node(&mut self, event: Event<'a>, level: usize) -> Result<Json, Problem> {
         let (anchor, value) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                (anchor, scalar::resolve(&text, style, tag.as_deref()).map_err(invalid)?)
+                let value = scalar::resolve(&text, style, tag.as_deref()).map_err(invalid)?;
+                self.grow(Size::of(&value))?;
+                (anchor, value)
             }
             Event::SequenceStart(..) | Event::MappingStart(..) if level == MAX_DEPTH => return Err(too_deep()),
             Event::SequenceStart(_, anchor, _) => (anchor, self.sequence(level + 1)?.into()),
@@ -106,7 +109,10 @@ impl<'a> Builder<'a> {
             _ => return Err(invalid("a value is missing")),
         };
         if anchor != 0 {
-            self.spend(weight(&value))?;
+            let size = Size::of(&value);
+            self.copy(size)?;
+            *self.read = *self.read + size;
+            self.read.check_input()?;
             self.anchors.insert(anchor, value.clone());
         }
         Ok(value)
@@ -120,12 +126,23 @@ impl<'a> Builder<'a> {
         if level + depth(value) > MAX_DEPTH {
             return Err(too_deep());
         }
-        let value = value.clone();
-        self.spend(weight(&value))?;
+        let (size, value) = (Size::of(value), value.clone());
+        self.copy(size)?;
+        self.grow(size)?;
         Ok(value)
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Problem> {
+    /// Counts a part of the document against the limits of an object and of the input.
+    fn grow(&mut self, size: Size) -> Result<(), Problem> {
+        self.object = self.object.map(|object| object + size);
+        self.object.map_or(Ok(()), Size::check_object)?;
+        *self.read = *self.read + size;
+        self.read.check_input()
+    }
+
+    /// Counts a copy against what anchors and aliases may make.
+    fn copy(&mut self, size: Size) -> Result<(), Problem> {
+        let bytes = size.values * NODE_BYTES + size.bytes;
         let exceeded =
             || too_large(format!("Aliases expand past the limit of {ALIAS_FACTOR} times the text's size. Use fewer."));
         self.allowance = self.allowance.checked_sub(bytes).ok_or_else(exceeded)?;
@@ -133,6 +150,7 @@ impl<'a> Builder<'a> {
     }
 
     fn sequence(&mut self, level: usize) -> Result<Vec<Json>, Problem> {
+        self.grow(Size::VALUE)?;
         let mut items = Vec::new();
         loop {
             match self.next()? {
@@ -142,20 +160,33 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn key(&mut self, event: Event<'a>, level: usize) -> Result<String, Problem> {
+        let before = (*self.read, self.object);
+        let key = match self.node(event, level)? {
+            Json::String(key) => key,
+            other => scalar_text(&other)
+                .ok_or_else(|| invalid("a key must be a string, a number or a boolean"))?
+                .into_owned(),
+        };
+        // Only its text counts, as in JSON.
+        (*self.read, self.object) = before;
+        self.grow(Size::text(&key))?;
+        Ok(key)
+    }
+
     /// Of a repeated key the last counts, whether written or merged.
     fn mapping(&mut self, level: usize) -> Result<Fields, Problem> {
+        self.grow(Size::MAPPING)?;
         let mut fields = Fields::new();
         loop {
             let key = match self.next()? {
                 Event::MappingEnd => return Ok(fields),
                 Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<" => None,
-                event => Some(match self.node(event, level)? {
-                    Json::String(key) => key,
-                    other => scalar_text(&other)
-                        .ok_or_else(|| invalid("a key must be a string, a number or a boolean"))?
-                        .into_owned(),
-                }),
+                event => Some(self.key(event, level)?),
             };
+            if level == 1 && key.as_deref() == Some("items") {
+                self.object = None;
+            }
             let event = self.next()?;
             match (key, self.node(event, level)?) {
                 (Some(key), value) => drop(fields.insert(key, value)),
