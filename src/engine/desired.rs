@@ -1,11 +1,14 @@
 //! An object as the configuration wants it.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::last_applied::{LastApplied, Summary, comparable, configured};
 use crate::kinds::{self, Rules, pod};
 use crate::object::placeholder::UNKNOWN;
-use crate::object::{Json, ObjectId, Path, Pattern, Syntax, carry, meta, random_token};
+use crate::object::redact::{label_of, visit_strings};
+use crate::object::{Json, ObjectId, Path, Pattern, Problem, Syntax, carry, meta, random_token};
 
 /// The server shortens a longer `generateName`, to leave room for the suffix.
 const MAX_PREFIX: usize = 58;
@@ -20,10 +23,18 @@ pub struct Desired {
     pub hold: Hold,
     /// Where it stands in an input of many, for messages.
     pub place: Option<String>,
+    pub source: Option<Source>,
     /// Places that leave the configuration with this change, and yet stay on the object.
     pub released: Vec<Pattern>,
     /// The `replicas` that the plan shows as the old one. `lifecycle.ignore_changes` keeps it apart from the recorded one.
     pub shown_count: Option<Json>,
+}
+
+/// The text that an object was read from, and the line at which its document starts.
+#[derive(Clone)]
+pub struct Source {
+    pub text: Arc<str>,
+    pub line: usize,
 }
 
 /// Who can see the input that an object comes from.
@@ -50,7 +61,16 @@ pub enum Hold {
 
 impl Desired {
     pub fn new(object: Json, syntax: Syntax, exposure: Exposure) -> Self {
-        Self { object, syntax, exposure, hold: Hold::Free, place: None, released: Vec::new(), shown_count: None }
+        Self {
+            object,
+            syntax,
+            exposure,
+            hold: Hold::Free,
+            place: None,
+            source: None,
+            released: Vec::new(),
+            shown_count: None,
+        }
     }
 
     pub fn unknown(exposure: Exposure) -> Self {
@@ -72,6 +92,26 @@ impl Desired {
     /// Whether its digests must be useless to someone who has only the state.
     pub(super) fn is_confidential(&self) -> bool {
         self.is_hidden() || self.rules().is_secret
+    }
+
+    /// Adds the line to each value that a message hides, and names by its path.
+    pub(super) fn add_lines(&self, mut problem: Problem) -> Problem {
+        let Some(Source { text, line }) = &self.source else { return problem };
+        visit_strings(&self.object, &mut Path::default(), &mut |path, value| {
+            let label = label_of(path, &self.object);
+            // A Secret's value may be spelt in base64 here and plainly there.
+            let sought =
+                if self.rules().is_secret && !path.is_in_metadata() { path.last_key() } else { value.lines().next() };
+            let mut lines = text.lines().zip(1..).skip(line.saturating_sub(1));
+            if let Some((_, number)) = sought
+                .filter(|_| problem.detail.contains(&label))
+                .and_then(|sought| lines.find(|(it, _)| it.contains(sought)))
+            {
+                problem.detail =
+                    problem.detail.replace(&label, &format!("{}, line {number})", label.trim_end_matches(')')));
+            }
+        });
+        problem
     }
 
     fn name_prefix(&self) -> String {

@@ -20,7 +20,7 @@ mod tracked;
 mod write;
 
 pub use decide::{Named, Naming, Step};
-pub use desired::{Desired, Exposure, Hold};
+pub use desired::{Desired, Exposure, Hold, Source};
 pub use execute::{Successor, Work, Written};
 pub use inquire::Query;
 pub use last_applied::{Expiry, HeldSummary, JobOutcome, LastApplied, Origin, Presence, Summary};

@@ -240,6 +240,7 @@ impl<'a> Planner<'a> {
             let (subject, place) =
                 (id.clone().unwrap_or_else(|| facts.change.desired.id()), facts.change.desired.place.clone());
             let decided = if self.errors.is_halted() { return None } else { self.settle(&mut facts).await };
+            let decided = decided.map_err(|problem| facts.change.desired.add_lines(problem));
             let (Decision { step, forced_by, warnings }, lines) =
                 self.errors.check(&subject, place.as_deref(), decided)?;
             warnings.into_iter().for_each(|warning| self.warnings.add(&subject, None, warning));

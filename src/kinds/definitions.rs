@@ -12,7 +12,7 @@ pub const KINDS: &[Rules] = &[
     Rules {
         stage: Stage::Foundation,
         generated: |_| vec![Path::of(&["spec"])],
-        data: Some(Data { what: "everything in it", held: Held::Always }),
+        data: Some(Data::new("everything in it", Held::Always)),
         contains: Some(|namespace, object, _| object.namespace.as_ref() == Some(&namespace.name)),
         ..Rules::global::<Namespace>()
     },
@@ -21,7 +21,7 @@ pub const KINDS: &[Rules] = &[
         normalise: |_, _| Ok(()),
         defaults: &[(&["conversion"], "strategy", "None")],
         immutable: |_| Immutable::paths(&["spec.scope", "spec.names.kind"]),
-        data: Some(Data { what: "every object of its kind", held: Held::WithInstances }),
+        data: Some(Data::new("every object of its kind", Held::WithInstances)),
         remedy: |paths| {
             paths.iter().any(|path| path.is_within(&Path::of(&["status", "storedVersions"]))).then_some(
                 "That version needs a storage migration first: keep it in spec.versions, write every object again so that it is \
@@ -47,7 +47,7 @@ pub const CUSTOM: Rules = Rules {
     stage: Stage::Custom,
     has_pods: true,
     fix_up: pod::fix_up,
-    data: Some(Data { what: "whatever it stands for", held: Held::WithDependents }),
+    data: Some(Data::new("whatever it stands for", Held::WithDependents)),
     ..Rules::PLAIN
 };
 

@@ -74,6 +74,8 @@ pub struct Data {
     /// Completes "deleting it deletes ...".
     pub what: &'static str,
     pub held: Held,
+    /// How to make a change that needs a new object, and keep the data.
+    pub rescue: &'static str,
 }
 
 /// When an object holds its [`Data`].
@@ -142,6 +144,12 @@ pub struct Rules {
     pub failure: fn(&Json) -> Option<String>,
 }
 
+impl Data {
+    const fn new(what: &'static str, held: Held) -> Self {
+        Self { what, held, rescue: "Undo the change, or make it in a new object and move the data." }
+    }
+}
+
 impl Immutable {
     const NOTHING: Self = Self::paths(&[]);
 
@@ -192,11 +200,11 @@ impl Rules {
     }
 
     /// What replacing `live` would destroy. Assumes the worst of what the object alone cannot tell.
-    pub fn data_at_risk(&self, live: Option<&Json>) -> Option<&'static str> {
+    pub fn data_at_risk(&self, live: Option<&Json>) -> Option<Data> {
         let data = self.data?;
         match (data.held, live) {
-            (Held::If(holds), Some(live)) => holds(live).then_some(data.what),
-            _ => Some(data.what),
+            (Held::If(holds), Some(live)) => holds(live).then_some(data),
+            _ => Some(data),
         }
     }
 

@@ -19,9 +19,9 @@ pub const KINDS: &[Rules] = &[
                 _ => &["spec.resources.requests", "spec.volumeAttributesClassName"],
             },
         },
-        data: Some(Data { what: "its volume", held: Held::If(|claim| claim["status"]["phase"] != "Pending") }),
+        data: Some(Data::new("its volume", Held::If(|claim| claim["status"]["phase"] != "Pending"))),
         remedy: |paths| {
-            let is_size = |path: &Path| path.overlaps(&Path::of(&["spec", "resources", "requests", "storage"]));
+            let is_size = |path: &Path| path.is_within(&Path::of(&["spec", "resources"]));
             (!paths.is_empty() && paths.iter().all(is_size)).then_some(
                 "A claim can only grow, and only if its StorageClass has allowVolumeExpansion. Otherwise add a new claim and copy the data.",
             )
@@ -51,7 +51,7 @@ pub const KINDS: &[Rules] = &[
                 "spec.volumeAttributesClassName",
             ],
         },
-        data: Some(Data { what: "its storage", held: Held::Always }),
+        data: Some(Data::new("its storage", Held::Always)),
         ..Rules::global::<PersistentVolume>()
     },
     Rules {

@@ -63,12 +63,8 @@ pub const KINDS: &[Rules] = &[
         data: Some(Data {
             what: "its PersistentVolumeClaims",
             held: Held::If(|it| it["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete"),
+            rescue: "To keep them, first apply spec.persistentVolumeClaimRetentionPolicy.whenDeleted = \"Retain\" by itself.",
         }),
-        remedy: |_| {
-            Some(
-                "First apply spec.persistentVolumeClaimRetentionPolicy.whenDeleted = \"Retain\" alone; the replacement then keeps them.",
-            )
-        },
         rollout: Some(stateful_set_rollout),
         ..with_pods(Rules::namespaced::<StatefulSet>())
     },

@@ -56,13 +56,18 @@ pub fn is_public(path: &Path) -> bool {
     !is_free_form && (is_word || holds_quantity(parent, name))
 }
 
+/// What stands in a message for the value at `path`.
+pub fn label_of(path: &Path, object: &Json) -> String {
+    format!("(hidden: {})", path.named(object))
+}
+
 /// Replaces in `message` each of `secrets`, and each value of `objects` that is not public, by where it stands.
 pub fn redact(message: &str, author: Author, objects: &[&Json], secrets: &[String]) -> String {
     let (mut values, mut public) = (BTreeMap::new(), BTreeSet::new());
     for object in objects {
         visit_strings(object, &mut Path::default(), &mut |path, text| match is_public(path) {
             true => drop(public.insert(text)),
-            false => drop(values.entry(text).or_insert_with(|| format!("(hidden: {})", path.named(object)))),
+            false => drop(values.entry(text).or_insert_with(|| label_of(path, object))),
         });
     }
     values.retain(|value, _| !public.contains(value));
@@ -80,7 +85,8 @@ pub fn redact(message: &str, author: Author, objects: &[&Json], secrets: &[Strin
     needles.sort_by_key(|(needle, _)| std::cmp::Reverse(needle.len()));
 
     // Each piece is either what is left of the message, or a label that no later search may touch.
-    let mut pieces = vec![(without_quoted_values(message), false)];
+    let is_known = |quoted: &str| public.contains(quoted) || values.contains_key(quoted);
+    let mut pieces = vec![(without_quoted_values(message, is_known), false)];
     for (needle, label) in needles {
         let split = |(text, is_label): (String, bool)| {
             if is_label { vec![(text, true)] } else { hide_bare(&text, needle, label, &public) }
@@ -93,12 +99,12 @@ pub fn redact(message: &str, author: Author, objects: &[&Json], secrets: &[Strin
     let message = ["\n@@", "\n  core.", "\n\u{a0}"]
         .iter()
         .fold(message.as_str(), |rest, start| rest.split(start).next().unwrap_or_default());
-    let label_of = |quoted: &str| {
+    let label_for = |quoted: &str| {
         let holds_it = |(value, _): &(&&str, &String)| quoted.len() >= MIN_EMBEDDED && value.contains(quoted);
         let found = values.get(quoted).or_else(|| values.iter().find(holds_it).map(|(_, label)| label));
         found.filter(|_| !public.contains(quoted)).cloned()
     };
-    hide_quoted(message, label_of).replace('\0', "\"").chars().take(MAX_CHARS).collect::<String>().trim().to_owned()
+    hide_quoted(message, label_for).replace('\0', "\"").chars().take(MAX_CHARS).collect::<String>().trim().to_owned()
 }
 
 /// Calls `visit` with each string of `value` that a configuration could have set.
@@ -115,16 +121,18 @@ pub fn visit_strings<'a>(value: &'a Json, path: &mut Path, visit: &mut impl FnMu
     }
 }
 
-fn without_quoted_values(message: &str) -> String {
+/// Takes out the value that follows each of [`VALUE_LEADS`], unless it is a plain string that `is_known`.
+fn without_quoted_values(message: &str, is_known: impl Fn(&str) -> bool) -> String {
     // A type error ends with a dump of the value.
     let message =
         message.lines().map(|line| line.split(", got ").next().unwrap_or(line)).collect::<Vec<_>>().join("\n");
     let mut result = String::new();
     let mut rest = message.as_str();
     while let Some(end) = VALUE_LEADS.iter().filter_map(|lead| rest.find(lead).map(|at| at + lead.len())).min() {
-        result.push_str(&rest[..end - 2]);
-        rest = &rest[end..];
-        rest = &rest[value_length(rest)..];
+        let (lead, value) = (&rest[..end], &rest[end..end + value_length(&rest[end..])]);
+        let plain = value.strip_prefix('"').and_then(|it| it.strip_suffix('"')).filter(|it| !it.contains(['\\', '"']));
+        result.push_str(if plain.is_some_and(&is_known) { &rest[..end + value.len()] } else { &lead[..end - 2] });
+        rest = &rest[end + value.len()..];
     }
     result + rest
 }
@@ -169,8 +177,14 @@ fn hide_bare(message: &str, needle: &str, label: &str, public: &BTreeSet<&str>) 
     pieces
 }
 
+/// Whether `text` ends within the server's list of the values that a field may have.
+fn is_among_choices(text: &str) -> bool {
+    text.rsplit_once("supported values: ")
+        .is_some_and(|(_, list)| list.split('"').step_by(2).all(|gap| gap.trim_matches([',', ' ']).is_empty()))
+}
+
 /// Hides quoted text that is a value or a part of one, and a string with escapes, which a search for values would miss.
-fn hide_quoted(message: &str, label_of: impl Fn(&str) -> Option<String>) -> String {
+fn hide_quoted(message: &str, label_for: impl Fn(&str) -> Option<String>) -> String {
     let mut result = String::new();
     let mut rest = message;
     while let Some(open) = rest.find(['"', '\'']) {
@@ -192,7 +206,7 @@ fn hide_quoted(message: &str, label_of: impl Fn(&str) -> Option<String>) -> Stri
             let is_pattern =
                 ["regex used for validation is '", "should match '"].iter().any(|lead| before.ends_with(lead));
             let is_opaque = inside.contains('\\') && !is_pattern || is_one_character;
-            let label = label_of(inside).filter(|_| !result.contains("supported values: "));
+            let label = label_for(inside).filter(|_| !is_among_choices(&result));
             result.push_str(label.as_deref().unwrap_or(if is_opaque { HIDDEN } else { inside }));
             result.extend(quote);
             rest = &quoted[close + 1..];
@@ -230,6 +244,7 @@ mod tests {
             (r#"saw "hunter2\nsecond \"line\"" here"#, "saw \"(hidden)\" here"),
             ("saw hunter2\nsecond \"line\" here", "saw (hidden) here"),
             ("may not change fields\n@@ -1 +1 @@\n- \"Value\": \"old\"", "may not change fields"),
+            (r#"Unsupported value: "tiger": no"#, r#"Unsupported value: "(hidden: env[name=CAT].value)": no"#),
             ("invalid character 'h' looking for", "invalid character '(hidden)' looking for"),
         ];
         for (message, expected) in cases {

@@ -1,7 +1,7 @@
 //! Turns what users give, as text or as HCL, into objects.
 
 use super::json::to_json;
-use crate::engine::{Desired, Exposure};
+use crate::engine::{Desired, Exposure, Source};
 use crate::kinds::canonical::canonical;
 use crate::object::placeholder::UNKNOWN;
 use crate::object::{Json, Kind, LAST_APPLIED, ObjectId, Path, Problem, Syntax, annotation_path, meta, text, yaml};
@@ -13,79 +13,91 @@ pub struct Document {
     pub place: String,
     pub object: Json,
     pub syntax: Syntax,
+    source: Option<Source>,
 }
 
 /// Takes text of any number of documents, an object, or a list or map of those. Lists of objects are unpacked.
 pub fn documents(input: &Value, place: &str) -> Result<Vec<Document>, Problem> {
-    let mut found = Vec::new();
-    collect(input, place, &mut found)?;
-    Ok(found)
+    let mut collector = Collector::default();
+    collector.collect(input, place).map(|()| collector.found)
 }
 
 /// Like [`documents`], but a map is always meant as an object, however incomplete.
 pub fn one_or_many(input: &Value, place: &str) -> Result<Vec<Document>, Problem> {
-    let mut found = Vec::new();
+    let mut collector = Collector::default();
     match input.bare() {
-        Value::Map(_) => collect_object(input, place, &mut found)?,
-        _ => collect(input, place, &mut found)?,
+        Value::Map(_) => collector.collect_object(input, place).map(|()| collector.found),
+        _ => documents(input, place),
     }
-    Ok(found)
 }
 
-fn collect_object(input: &Value, place: &str, found: &mut Vec<Document>) -> Result<(), Problem> {
-    let object = to_json(input);
-    yaml::check_depth(&object).map_err(|problem| problem.at(place))?;
-    unpack(object, place.to_owned(), Syntax::Hcl, found)
+#[derive(Default)]
+struct Collector {
+    reader: yaml::Reader,
+    found: Vec<Document>,
 }
 
-fn collect(input: &Value, place: &str, found: &mut Vec<Document>) -> Result<(), Problem> {
-    let is_object = ["apiVersion", "kind", "metadata"].iter().any(|name| !input.get(name).is_null());
-    match input.bare() {
-        Value::Null => Ok(()),
-        Value::String(text) => {
-            let is_path = !text.contains(['\n', '{'])
-                && !text.contains(": ")
-                && [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end));
-            if is_path {
-                let detail = "This looks like the path of a file. Give its text, as file(\"...\") does.";
-                return Err(Problem::invalid_manifest(detail).at(place));
+impl Collector {
+    fn collect(&mut self, input: &Value, place: &str) -> Result<(), Problem> {
+        let is_object = ["apiVersion", "kind", "metadata"].iter().any(|name| !input.get(name).is_null());
+        match input.bare() {
+            Value::Null => Ok(()),
+            Value::String(text) => self.collect_text(text, place),
+            Value::List(items) => {
+                items.iter().enumerate().try_for_each(|(at, item)| self.collect(item, &format!("{place}[{at}]")))
             }
-            let parsed = yaml::parse(text).map_err(|problem| problem.at(place))?;
-            parsed
-                .into_iter()
-                .try_for_each(|(at, object)| unpack(object, format!("{place}, {at}"), Syntax::Yaml, found))
+            Value::Map(_) if !is_object => {
+                input.entries().try_for_each(|(key, item)| self.collect(item, &format!("{place}[{key:?}]")))
+            }
+            _ => self.collect_object(input, place),
         }
-        Value::List(items) => {
-            items.iter().enumerate().try_for_each(|(at, item)| collect(item, &format!("{place}[{at}]"), found))
-        }
-        Value::Map(_) if !is_object => {
-            input.entries().try_for_each(|(key, item)| collect(item, &format!("{place}[{key:?}]"), found))
-        }
-        _ => collect_object(input, place, found),
     }
-}
 
-fn unpack(mut object: Json, place: String, syntax: Syntax, found: &mut Vec<Document>) -> Result<(), Problem> {
-    let item_kind = text(&object["kind"])
-        .strip_suffix("List")
-        .filter(|_| object.get("items").is_some() && meta(&object, "name").is_empty());
-    let Some(item_kind) = item_kind.map(str::to_owned) else {
-        found.push(Document { place, object, syntax });
-        return Ok(());
-    };
-    let items = match object["items"].take() {
-        Json::Null => Vec::new(),
-        Json::Array(items) => items,
-        other => vec![other],
-    };
-    for (at, mut item) in items.into_iter().enumerate() {
-        // The items of a typed list may leave their type out.
-        if item.is_object() && item["kind"].is_null() && !item_kind.is_empty() {
-            (item["apiVersion"], item["kind"]) = (object["apiVersion"].clone(), item_kind.as_str().into());
-        }
-        unpack(item, format!("{place}, item {}", at + 1), syntax, found)?;
+    fn collect_object(&mut self, input: &Value, place: &str) -> Result<(), Problem> {
+        let object = to_json(input);
+        yaml::check_depth(&object).map_err(|problem| problem.at(place))?;
+        self.unpack(Document { place: place.to_owned(), object, syntax: Syntax::Hcl, source: None })
     }
-    Ok(())
+
+    fn collect_text(&mut self, text: &str, place: &str) -> Result<(), Problem> {
+        let has_file_ending = [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end));
+        if has_file_ending && !text.contains(['\n', '{']) && !text.contains(": ") {
+            let detail = "This looks like the path of a file. Give its text, as file(\"...\") does.";
+            return Err(Problem::invalid_manifest(detail).at(place));
+        }
+        let (parsed, text) =
+            (self.reader.parse(text).map_err(|problem| problem.at(place))?, std::sync::Arc::<str>::from(text));
+        parsed.into_iter().try_for_each(|(at, object)| {
+            let source = Some(Source { text: text.clone(), line: at.line });
+            self.unpack(Document { place: format!("{place}, {at}"), object, syntax: Syntax::Yaml, source })
+        })
+    }
+
+    fn unpack(&mut self, mut document: Document) -> Result<(), Problem> {
+        let object = &mut document.object;
+        let item_kind = text(&object["kind"])
+            .strip_suffix("List")
+            .filter(|_| object.get("items").is_some() && meta(object, "name").is_empty());
+        let Some(item_kind) = item_kind.map(str::to_owned) else {
+            yaml::check_size(object).map_err(|problem| problem.at(&document.place))?;
+            self.found.push(document);
+            return Ok(());
+        };
+        let items = match object["items"].take() {
+            Json::Null => Vec::new(),
+            Json::Array(items) => items,
+            other => vec![other],
+        };
+        for (at, mut item) in items.into_iter().enumerate() {
+            // The items of a typed list may leave their type out.
+            if item.is_object() && item["kind"].is_null() && !item_kind.is_empty() {
+                (item["apiVersion"], item["kind"]) = (document.object["apiVersion"].clone(), item_kind.as_str().into());
+            }
+            let place = format!("{}, item {}", document.place, at + 1);
+            self.unpack(Document { place, object: item, syntax: document.syntax, source: document.source.clone() })?;
+        }
+        Ok(())
+    }
 }
 
 impl Document {
@@ -103,7 +115,7 @@ impl Document {
             );
             return Err(Problem::new("Secret values would be shown", detail));
         }
-        Ok(Desired::new(object, self.syntax, exposure))
+        Ok(Desired { source: self.source, ..Desired::new(object, self.syntax, exposure) })
     }
 }
 

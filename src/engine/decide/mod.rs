@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::kinds::Data;
 use crate::object::{Handover, ObjectId, Path, Problem};
 
 /// What is done with one object.
@@ -106,6 +107,6 @@ impl Step {
 
 /// Approves the delete of an object that a create finds in its place, left by a resource whose own delete was planned.
 /// Data needs a plan that says more than "create", unless that delete asked for it.
-pub fn succeed(handover: Handover, data: Option<&str>) -> Option<Approval> {
+pub fn succeed(handover: Handover, data: Option<Data>) -> Option<Approval> {
     (handover == Handover::Replace || data.is_none()).then_some(Approval(()))
 }

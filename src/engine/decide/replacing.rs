@@ -8,7 +8,7 @@ use super::{Approval, Decision, Naming, Step, Undecided};
 use crate::engine::explain;
 use crate::engine::last_applied::{Presence, configured};
 use crate::engine::tracked::Tracked;
-use crate::kinds::Immutable;
+use crate::kinds::{Data, Immutable};
 use crate::object::placeholder::{UNKNOWN, has_unknown, is_unknown_at};
 use crate::object::{Json, Kind, ObjectId, Path, Pattern, Problem, Rule, meta};
 
@@ -219,7 +219,10 @@ fn check_consent(
     let (id, rules, object) = (&tracked.id, tracked.id.kind.rules(), &facts.change.desired.object);
     let consent = Rule::patterns_for(&facts.terms.options.replace_on, id);
     let has_consent = fields.iter().any(|path| consent.iter().any(|pattern| pattern.overlaps(path, object)));
-    let Some(data) = rules.data_at_risk(facts.change.live.present()).filter(|_| !has_consent) else { return Ok(()) };
+    let Some(Data { what, rescue, .. }) = rules.data_at_risk(facts.change.live.present()).filter(|_| !has_consent)
+    else {
+        return Ok(());
+    };
 
     let line = |argument: &str| {
         let paths = fields.iter().map(|path| Json::from(facts.terms.options.retention.scoped(id, &path.generalised())));
@@ -233,14 +236,11 @@ fn check_consent(
             "It was changed outside Terraform. Copy the new value into the configuration, or add:{}",
             line("ignore_fields")
         ),
-        None => format!(
-            "Undo the change, or make it in a new object and move the data. To replace it anyway, add:{}",
-            line("replace_on_changes")
-        ),
+        None => format!("{rescue} To replace it anyway, add:{}", line("replace_on_changes")),
     };
     Err(Problem::new(
         "Change would delete stored data",
-        format!("{id} {reason}, and replacing it deletes {data}. {advice}"),
+        format!("{id} {reason}, and replacing it deletes {what}. {advice}"),
     )
     .into())
 }
