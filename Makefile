@@ -41,7 +41,7 @@ release:
 docs:
 	WRITE_DOCS=1 cargo test --locked --test docs
 
-.PHONY: install dev dist test-kind test-real-node test-with
+.PHONY: install dev dist test-kind test-with
 install: release
 	scripts/install $(RELEASE)
 
@@ -55,11 +55,9 @@ dist: release
 
 ACCEPTANCE = cargo test --workspace --locked --test acceptance -- $(FILTER)
 
+# OFFLINE=1 needs root, and neither Docker nor an image registry.
 test-kind: tools build
-	scripts/with-kind $(ACCEPTANCE)
-
-test-real-node: tools build
-	scripts/with-real-node $(ACCEPTANCE)
+	$(if $(filter 1,$(OFFLINE)),scripts/kind/with-engine) scripts/with-kind $(ACCEPTANCE)
 
 # TOOL=terraform=1.5.7, opentofu=1.9.1 or kubernetes-server=1.29.4, say.
 test-with: build
