@@ -1,10 +1,10 @@
 //! A small blocking client of the Kubernetes API. It shares no code with the provider, so it is a second opinion.
 
-use std::{error::Error, sync::LazyLock};
+use std::{error::Error, sync::LazyLock, time::Duration};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
-use hyper::{Request, Response, body::Incoming};
+use hyper::{Request, Response, StatusCode, body::Incoming};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
@@ -22,6 +22,9 @@ use crate::Endpoint;
 
 pub(crate) type Failure = Box<dyn Error + Send + Sync>;
 pub(crate) type HttpsClient = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
+
+/// How often a request is sent again to a server that asks for patience.
+const RETRIES: u32 = 30;
 
 /// The runtime behind every client and stand-in server. Tests themselves are synchronous.
 pub fn runtime() -> &'static Runtime {
@@ -123,12 +126,27 @@ impl Api {
         Ok((status, serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into())))
     }
 
+    /// Waits out a 429, which a server gives when it is busy, and while it fills the cache of a kind just defined.
     pub(crate) async fn send(
         &self,
         method: &str,
         path: &str,
         body: Option<&Value>,
     ) -> Result<Response<Incoming>, Failure> {
+        for _ in 0..RETRIES {
+            let response = self.send_once(method, path, body).await?;
+            let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+            match (response.status(), seconds) {
+                (StatusCode::TOO_MANY_REQUESTS, Some(seconds)) => {
+                    tokio::time::sleep(Duration::from_secs(seconds)).await
+                }
+                _ => return Ok(response),
+            }
+        }
+        self.send_once(method, path, body).await
+    }
+
+    async fn send_once(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Response<Incoming>, Failure> {
         let content_type = match (method, body) {
             ("PATCH", Some(Value::Array(_))) => "application/json-patch+json",
             ("PATCH", _) => "application/merge-patch+json",
