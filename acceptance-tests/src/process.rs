@@ -8,15 +8,16 @@ use std::{
     os::unix::process::CommandExt,
     path::PathBuf,
     process::{Child, Command, Stdio},
-    sync::Mutex,
+    sync::{Mutex, Once},
     thread,
     time::{Duration, Instant},
 };
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
+use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Output, tools};
+use crate::{Output, runtime, tools};
 
 /// Only a hang takes this long. It turns one into a failure.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -31,6 +32,7 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Running {
+        let_children_be_interrupted();
         let watchdog = shell_awaiting_our_end("kill -KILL 0").spawn().expect("sh runs");
         let folder = tools::temporary_folder();
         let printed = fs::File::create(folder.path().join("printed")).expect("the scratch folder is writable");
@@ -79,6 +81,20 @@ impl Drop for Running {
         let _ = self.watchdog.wait();
         let _ = self.child.wait();
     }
+}
+
+/// A shell starts a background job with SIGINT ignored, and all its descendants inherit that. A handler is not
+/// inherited, so one that does nothing keeps this process deaf and gives its children the default.
+fn let_children_be_interrupted() {
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        let is_ignored = Command::new("sh").args(["-c", "kill -INT $$"]).status().expect("sh runs").success();
+        if is_ignored {
+            let _context = runtime().enter();
+            // The handler stays for the life of the process.
+            drop(signal(SignalKind::interrupt()).expect("SIGINT can be handled"));
+        }
+    });
 }
 
 /// Runs a command once this process has ended, however it ends.
