@@ -1,6 +1,7 @@
 //! The plugin process: handshake, TLS and gRPC. Protobuf types go no further than this module.
 
 mod convert;
+mod crypto;
 mod listener;
 mod logging;
 mod serve;

@@ -4,25 +4,26 @@ use std::error::Error;
 use std::sync::Arc;
 
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme};
 use tokio_rustls::TlsAcceptor;
 
+use super::crypto;
+
 /// Returns the acceptor and the fresh server certificate that the handshake line announces.
 pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static>), Box<dyn Error>> {
-    let crypto = Arc::new(aws_lc_rs::default_provider());
+    let provider = Arc::new(crypto::provider());
     let pinned = PinnedClient {
         certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
-        algorithms: crypto.signature_verification_algorithms,
+        algorithms: provider.signature_verification_algorithms,
     };
-    // Terraform verifies this curve many times faster than the larger ones, and does so for each process.
-    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-    let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?.der().clone();
-    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-    let mut config = ServerConfig::builder_with_provider(crypto)
+    let key = crypto::signing_key()?;
+    let signer = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&key, &rcgen::PKCS_ED25519)?;
+    let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&signer)?.der().clone();
+    let mut config = ServerConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_client_cert_verifier(Arc::new(pinned))
         .with_single_cert(vec![certificate.clone()], key.into())?;
@@ -84,6 +85,8 @@ mod tests {
     use base64::Engine;
     use base64::engine::general_purpose::STANDARD;
     use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P521_SHA512};
+    use rustls::crypto::aws_lc_rs;
+    use rustls::pki_types::PrivatePkcs8KeyDer;
     use rustls::sign::{CertifiedKey, SingleCertAndKey};
     use rustls::{ClientConfig, RootCertStore};
     use tokio_rustls::TlsConnector;
