@@ -126,6 +126,7 @@ fn an_unfinished_update_names_the_reason_and_stays_pending(Variant { cli, input 
     scenario.manage(input, &never_ready(), &format!("{}{IMPATIENT}", rollout(input)));
     scenario.failed_apply();
     // A real kubelet alternates between ErrImagePull and ImagePullBackOff.
+    eventually("the pull has failed", || json!(scenario.list(Kind::POD)).to_string().contains("ImagePull"));
     scenario.failed_apply().says("ImagePull").says("web-");
 
     scenario.manage(input, &deployment(), rollout(input));
