@@ -41,7 +41,7 @@ release:
 docs:
 	WRITE_DOCS=1 cargo test --locked --test docs
 
-.PHONY: install dev dist test-kind test-with
+.PHONY: install dev dist test-kind test-release test-with
 install: release
 	scripts/install $(RELEASE)
 
@@ -58,6 +58,11 @@ ACCEPTANCE = cargo test --workspace --locked --test acceptance -- $(FILTER)
 # OFFLINE=1 needs root, and neither Docker nor an image registry.
 test-kind: tools build
 	$(if $(filter 1,$(OFFLINE)),scripts/kind/with-engine) scripts/with-kind $(ACCEPTANCE)
+
+# PLATFORM=linux_amd64, linux_arm64 (needs qemu-user) or windows_amd64 (needs Wine), say.
+test-release: tools build
+	scripts/build-release $(PLATFORM)
+	provider=$$(scripts/emulate-release $(PLATFORM)) && KUBE_TEST_PROVIDER=$$provider $(ACCEPTANCE)
 
 # TOOL=terraform=1.5.7, opentofu=1.9.1 or kubernetes-server=1.29.4, say.
 test-with: build

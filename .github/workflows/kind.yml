@@ -17,10 +17,6 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - name: Install kind
-        run: |
-          micromamba create --yes --prefix "$RUNNER_TEMP/kind" --override-channels --channel conda-forge kubernetes-kind=0.31.0
-          echo "$RUNNER_TEMP/kind/bin" >>"$GITHUB_PATH"
       - run: rustup default stable && rustup update stable
       - uses: Swatinem/rust-cache@v2
       - run: make test-kind

@@ -20,43 +20,53 @@ jobs:
   build:
     strategy:
       matrix:
-        include:
-          - { platform: linux_amd64, target: x86_64-unknown-linux-musl, runner: ubuntu-24.04 }
-          - { platform: linux_arm64, target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
-          - { platform: darwin_amd64, target: x86_64-apple-darwin, runner: macos-15-intel }
-          - { platform: darwin_arm64, target: aarch64-apple-darwin, runner: macos-15 }
-          - { platform: windows_amd64, target: x86_64-pc-windows-msvc, runner: windows-2025 }
-          - { platform: windows_arm64, target: aarch64-pc-windows-msvc, runner: windows-11-arm }
-    runs-on: ${{ matrix.runner }}
+        platform: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
+    runs-on: ${{ startsWith(matrix.platform, 'darwin') && 'macos-15' || 'ubuntu-24.04' }}
     timeout-minutes: 60
     env:
-      TARGET: ${{ matrix.target }}
-      PROGRAM: target/${{ matrix.target }}/release/terraform-provider-kube${{ startsWith(matrix.platform, 'windows') && '.exe' || '' }}
+      PLATFORM: ${{ matrix.platform }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup default stable && rustup update --no-self-update stable && rustup target add "$TARGET"
-      - name: Link with musl
-        if: runner.os == 'Linux'
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: scripts/build-release "$PLATFORM"
+      - name: Run the stories with it
+        if: matrix.platform == 'linux_amd64'
         run: |
-          sudo apt-get update && sudo apt-get install --yes musl-tools
-          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
-      - name: Need neither NASM nor the Visual C++ runtime
-        if: runner.os == 'Windows'
-        run: printf '%s\n' AWS_LC_SYS_PREBUILT_NASM=1 RUSTFLAGS=-Ctarget-feature=+crt-static >>"$GITHUB_ENV"
-      - run: cargo build --release --locked --target "$TARGET"
-      - name: Check that it runs, and has the tag's version
-        run: test "$("$PROGRAM" --version)" = "terraform-provider-kube ${GITHUB_REF_NAME#v}"
-      - name: Check that it is static
-        if: runner.os == 'Linux'
-        run: file "$PROGRAM" | grep -E 'statically linked|static-pie linked'
+          rustup default stable && rustup update stable
+          make test-release FILTER=stories::
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
-          path: ${{ env.PROGRAM }}
+          path: target/platforms/${{ matrix.platform }}/terraform-provider-kube*
           if-no-files-found: error
 
+  start:
+    needs: build
+    strategy:
+      matrix:
+        include:
+          - { platform: linux_amd64, runner: ubuntu-24.04 }
+          - { platform: linux_arm64, runner: ubuntu-24.04-arm }
+          - { platform: darwin_amd64, runner: macos-15-intel }
+          - { platform: darwin_arm64, runner: macos-15 }
+          - { platform: windows_amd64, runner: windows-2025 }
+          - { platform: windows_arm64, runner: windows-11-arm }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 10
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+      - name: Check that it runs on its own platform, and has the tag's version
+        run: |
+          program=$(ls)
+          chmod +x "$program"
+          test "$("./$program" --version)" = "terraform-provider-kube ${GITHUB_REF_NAME#v}"
+
   publish:
-    needs: [tests, build]
+    needs: [tests, start]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
