@@ -20,7 +20,7 @@ jobs:
           init-shell: none
       - run: rustup default stable && rustup update stable
       - uses: Swatinem/rust-cache@v2
-      - run: .ci/run
+      - run: OFFLINE=0 .ci/run
 
   vet:
     runs-on: ubuntu-24.04
