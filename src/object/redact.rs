@@ -85,8 +85,10 @@ pub fn redact(message: &str, author: Author, objects: &[&Json], secrets: &[Strin
     needles.sort_by_key(|(needle, _)| std::cmp::Reverse(needle.len()));
 
     // Each piece is either what is left of the message, or a label that no later search may touch.
-    let is_known = |quoted: &str| public.contains(quoted) || values.contains_key(quoted);
-    let mut pieces = vec![(without_quoted_values(message, is_known), false)];
+    let stand_in = |quoted: &str| {
+        values.get(quoted).map(|label| label.replace('"', "\0")).or_else(|| public.get(quoted).map(ToString::to_string))
+    };
+    let mut pieces = vec![(without_quoted_values(message, stand_in), false)];
     for (needle, label) in needles {
         let split = |(text, is_label): (String, bool)| {
             if is_label { vec![(text, true)] } else { hide_bare(&text, needle, label, &public) }
@@ -121,8 +123,8 @@ pub fn visit_strings<'a>(value: &'a Json, path: &mut Path, visit: &mut impl FnMu
     }
 }
 
-/// Takes out the value that follows each of [`VALUE_LEADS`], unless it is a plain string that `is_known`.
-fn without_quoted_values(message: &str, is_known: impl Fn(&str) -> bool) -> String {
+/// Takes out the value that follows each of [`VALUE_LEADS`], or puts its `stand_in` there if it is a plain string.
+fn without_quoted_values(message: &str, stand_in: impl Fn(&str) -> Option<String>) -> String {
     // A type error ends with a dump of the value.
     let message =
         message.lines().map(|line| line.split(", got ").next().unwrap_or(line)).collect::<Vec<_>>().join("\n");
@@ -131,7 +133,8 @@ fn without_quoted_values(message: &str, is_known: impl Fn(&str) -> bool) -> Stri
     while let Some(end) = VALUE_LEADS.iter().filter_map(|lead| rest.find(lead).map(|at| at + lead.len())).min() {
         let (lead, value) = (&rest[..end], &rest[end..end + value_length(&rest[end..])]);
         let plain = value.strip_prefix('"').and_then(|it| it.strip_suffix('"')).filter(|it| !it.contains(['\\', '"']));
-        result.push_str(if plain.is_some_and(&is_known) { &rest[..end + value.len()] } else { &lead[..end - 2] });
+        result +=
+            &plain.and_then(&stand_in).map_or_else(|| lead[..end - 2].to_owned(), |shown| format!("{lead}\"{shown}\""));
         rest = &rest[end + value.len()..];
     }
     result + rest
