@@ -1,0 +1,18 @@
+//! An apply deletes only what its plan named, never for a successor that the server would not take, and data only with
+//! consent.
+
+mod consent;
+mod handover;
+mod review;
+mod successors;
+mod true_plans;
+
+use acceptance_tests::Suite;
+
+pub fn register(suite: &mut Suite) {
+    consent::register(suite);
+    handover::register(suite);
+    review::register(suite);
+    successors::register(suite);
+    true_plans::register(suite);
+}
