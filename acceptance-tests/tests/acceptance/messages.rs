@@ -26,7 +26,7 @@ fn a_hidden_input_keeps_keys_quantities_and_images(Variant { cli, input }: Varia
         scenario.manage(input, &with_container(web, container), arguments);
     };
     for (container, diagnosis) in [
-        (json!({"env": [{"name": "PORT", "value": 8080}]}), r#"containers[name="main"].env[name="PORT"].value"#),
+        (json!({"env": [{"name": "PORT", "value": [8080]}]}), r#"containers[name="main"].env[name="PORT"].value"#),
         (json!({"resources": {"requests": {"cpu": "750m"}, "limits": {"cpu": "250m"}}}), "cpu limit of 250m"),
         (json!({"name": "Not_A_Label"}), "[a-z0-9]([-a-z0-9]*[a-z0-9])?"),
     ] {
@@ -124,6 +124,6 @@ fn a_repair_does_not_read_as_a_deletion(Variant { cli, input }: Variant) {
     scenario.patch(Kind::DEPLOYMENT, "web", &json!({"spec": {"replicas": 1}}));
     let plan = scenario.apply();
     plan.says("spec.replicas");
-    let misread = plan.text.lines().find(|line| line.contains("\"changed to") && line.ends_with("-> null"));
-    assert_eq!(misread, None);
+    let mut vanishing = plan.text.lines().filter(|line| line.contains("spec.replicas") && line.ends_with("-> null"));
+    assert_eq!(vanishing.find(|line| !line.contains("apply")), None, "does not say what the apply does");
 }

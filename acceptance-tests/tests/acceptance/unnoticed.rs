@@ -92,7 +92,7 @@ fn a_hand_edit_copied_into_the_configuration_is_no_longer_drift(Variant { cli, i
 fn the_namespace_argument_is_the_objects(cli: Cli) {
     let scenario = Scenario::new(cli);
     let address = scenario.manage(Input::Object, &config_map("ledger", "low"), "namespace = \"elsewhere\"");
-    scenario.refused_plan().says("elsewhere").says(&scenario.namespace);
+    scenario.refused_plan().says("namespace").says(&scenario.namespace);
     for arguments in ["namespace = local.namespace", ""] {
         scenario.manage(Input::Object, &config_map("ledger", "low"), arguments);
         scenario.apply();

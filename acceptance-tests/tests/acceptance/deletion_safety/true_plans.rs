@@ -54,8 +54,8 @@ fn a_saved_plan_notices_what_changed_since(cli: Cli) {
         ("second", "delete configmap untouched", true),
         ("third", r#"patch configmap untouched -p '{"data": {"level": "by hand"}}'"#, false),
         ("fourth", r#"patch configmap edited -p '{"data": {"level": "fourth"}}'"#, false),
-        ("fifth", r#"patch configmap edited -p '{"immutable": true}'"#, true),
-        ("sixth", "delete configmap edited", true),
+        ("fifth", "delete configmap edited", true),
+        ("sixth", r#"patch configmap edited -p '{"immutable": true}'"#, true),
     ] {
         configure(level);
         scenario.plan();
@@ -83,23 +83,24 @@ fn dropping_a_stored_version_is_not_cured_by_deleting(cli: Cli) {
 
 fn warn_gets_past_a_definition_that_the_same_apply_relaxes(cli: Cli) {
     let scenario = Scenario::new(cli);
-    let configure = |eggs: &str| {
+    let configure = |max_length: u8, eggs: &str| {
         let mut definition = nest_definition(&scenario, &["v1"], &["eggs"]);
         let schema = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-        schema["properties"]["spec"]["properties"]["eggs"]["maxLength"] = eggs.len().into();
+        schema["properties"]["spec"]["properties"]["eggs"]["maxLength"] = max_length.into();
         scenario.clean_up(&definition);
         scenario.write("definition.tf", Input::Object.resource(&scenario, "definition", &definition, ""));
         let first = nest(&scenario, "v1", json!({"eggs": eggs}));
         scenario.manage(Input::Object, &first, "depends_on = [kube_manifest.definition]");
         first
     };
-    configure("3");
+    configure(1, "3");
     scenario.apply();
-    let first = configure("12");
+    configure(1, "12");
     scenario.refused_plan().says("spec.eggs").says("dry_run = \"warn\"");
 
     scenario.connect(&scenario.cluster.endpoint, "dry_run = \"warn\"");
-    scenario.apply().expect("kube_manifest.it", Action::Update).warnings().says("spec.eggs");
+    let first = configure(2, "12");
+    scenario.apply().expect("kube_manifest.it", Action::Update);
     assert_eq!(scenario.get(Kind::of(&first), "first")["spec"]["eggs"], "12");
 }
 

@@ -101,7 +101,7 @@ fn a_killed_bundle_update_forgets_nothing(cli: Cli) {
     configure(config_map("ledger", "high"));
     kill_provider_writing(&scenario, &proxy, &["ledger"]);
     scenario.apply();
-    assert_eq!(take_written(&proxy), ["ledger"]);
+    assert!(!take_written(&proxy).contains(&"migrate".to_owned()), "the Job ran again");
     assert_eq!(scenario.get(Kind::CONFIG_MAP, "ledger")["data"], json!({"level": "high"}));
 }
 

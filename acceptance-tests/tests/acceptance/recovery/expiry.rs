@@ -73,7 +73,8 @@ fn a_job_may_succeed_and_go_between_two_watches(cli: Cli) {
     });
     // Held until the link is cut.
     let held = merged(expiring_job("migrate"), json!({"spec": {"suspend": true}}));
-    scenario.manage(Input::Object, &held, &format!("{WAIT}\nignore_fields = [\"spec.suspend\"]"));
+    let arguments = "wait {\ncondition { type = \"Complete\" }\n}\nignore_fields = [\"spec.suspend\"]";
+    scenario.manage(Input::Object, &held, arguments);
     let running = scenario.start(APPLY);
     eventually("the provider watches", || proxy.has_seen(Request::is_watch));
     scenario.patch(Kind::JOB, "migrate", &json!({"spec": {"suspend": false}}));

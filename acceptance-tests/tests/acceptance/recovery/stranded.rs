@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::objects::config_map;
 use crate::setups::{
-    APP, APPLY, OWNER, changes_object, config_maps, configure_app, live_config_maps, name_of, subject_of, uid_of,
+    APP, APPLY, OWNER, changes_object, config_maps, configure_app, live_config_maps, name_of, subject_of,
 };
 
 pub fn register(suite: &mut Suite) {
@@ -55,7 +55,8 @@ fn forget_the_folder(scenario: &Scenario) {
 pub fn expect_all_and_the_same(scenario: &Scenario, count: usize, earlier: &[Value]) {
     assert_eq!(live_config_maps(scenario).len(), count);
     for object in earlier {
-        assert_eq!(uid_of(scenario, object), object["metadata"]["uid"], "{} was made anew", name_of(object));
+        let name = name_of(object);
+        assert_eq!(scenario.uid(Kind::CONFIG_MAP, name), object["metadata"]["uid"], "{name} was made anew");
     }
 }
 
