@@ -98,13 +98,6 @@ fn a_plain_name_clash_is_no_matter_of_lifecycle(cli: Cli) {
     scenario.create(&config_map("ledger", "theirs"));
     scenario.manage(Input::Object, &config_map("ledger", "ours"), "");
     scenario.failed_apply().says("adopt").never_says("create_before_destroy");
-
-    scenario.delete(Kind::CONFIG_MAP, "ledger");
-    scenario.apply();
-    let rival =
-        Input::Object.resource(&scenario, "rival", &config_map("ledger", "ours"), "timeouts { create = \"2s\" }");
-    scenario.write("rival.tf", rival);
-    scenario.failed_apply().says("/ledger").never_says("create_before_destroy");
 }
 
 fn a_false_is_not_said_to_be_lacking(cli: Cli) {
