@@ -14,7 +14,7 @@ use crate::kinds::workloads::{is_scaled_by_other, replicas};
 use crate::kinds::{self, helm};
 use crate::object::compare::scalar_text;
 use crate::object::record::{Basis, Finding, Record};
-use crate::object::respelling::Meaning;
+use crate::object::respelling::{Meaning, is_zero};
 use crate::object::{
     Digest, FieldSet, Handover, Json, Key, Kind, Managers, ObjectId, Owner, Path, Pattern, count_our_fields, members,
     meta,
@@ -54,7 +54,9 @@ pub struct LastApplied {
     /// For each projected volume, the digests of its configured sources as a set and in order.
     pub source_orders: Vec<(Digest, Digest)>,
     /// For a custom resource, what its values mean, by the digest of their configured path.
-    pub meanings: Option<BTreeMap<Digest, Meaning>>,
+    pub meanings: BTreeMap<Digest, Meaning>,
+    /// The places that were empty, and in which nobody else may add anything.
+    pub closed: Vec<Path>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,14 +76,14 @@ pub enum Origin {
 /// How the last refresh found the object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Presence {
+    /// Or it has done its work, and the cluster has deleted it.
     #[default]
     Present,
     Terminating,
     /// Another resource has adopted it.
     Supplanted,
     HandedOver(Handover),
-    /// It has done its work, and the cluster has deleted it.
-    Expired,
+
     Deleted,
     /// It could not be read, so the apply has to look.
     Unverified,
@@ -197,6 +199,25 @@ impl LastApplied {
         self.drift.iter().map(|(path, _)| path)
     }
 
+    /// The closed places of `live` in which someone has added something.
+    pub fn intrusions(&self, live: &Json, ignored: &[Pattern]) -> Vec<Path> {
+        let is_filled = |path: &&Path| path.get(live).is_some_and(|it| !it.is_null() && !is_zero(it));
+        self.closed
+            .iter()
+            .filter(is_filled)
+            .filter(|path| !ignored.iter().any(|it| it.overlaps(path, live)))
+            .cloned()
+            .collect()
+    }
+
+    /// Notes that an object that expires has finished, if `live` says so.
+    pub(super) fn note_completion(&mut self, live: &Json) {
+        self.expiry
+            .iter_mut()
+            .filter(|_| kinds::jobs::is_complete(live))
+            .for_each(|it| it.outcome = JobOutcome::Finished);
+    }
+
     /// The key that the digests were made with. None if it is gone from the object.
     pub fn key(&self, live: Option<&Json>) -> Option<Key> {
         let Some(fingerprint) = self.fingerprint else { return Some(Key::public()) };
@@ -235,11 +256,17 @@ impl LastApplied {
         self.source_orders =
             pod::projections(sent).iter().filter(|it| it.sources.len() > 1).map(|it| source_order(it, key)).collect();
         self.take_meanings(&kept, &shape, key);
+        let is_unused = |path: &Path| path.get(sent).is_none() && path.get(stored).is_none_or(is_zero);
+        self.closed = Pattern::all((kinds::rules(stored).closed)(stored))
+            .iter()
+            .filter_map(Pattern::to_path)
+            .filter(is_unused)
+            .collect();
         self
     }
 
     /// Notes what those values of a custom resource mean that `live` has as recorded.
-    pub(super) fn take_meanings(&mut self, live: &Json, shape: &FieldSet, key: &Key) {
+    fn take_meanings(&mut self, live: &Json, shape: &FieldSet, key: &Key) {
         let Some(record) = self.record.as_ref().filter(|_| Kind::of(live).is_custom()) else { return };
         let mut meanings = BTreeMap::new();
         record.inspect(live, shape, key, &mut |at, finding| {
@@ -247,6 +274,6 @@ impl LastApplied {
             let meaning = value.and_then(|value| Meaning::of(value, at.live.last_key().unwrap_or_default(), key));
             meanings.extend(meaning.map(|meaning| (meaning_key(&at.configured), meaning)));
         });
-        self.meanings = Some(meanings);
+        self.meanings = meanings;
     }
 }

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{OnceCell, watch};
-use tokio::time::Instant;
 
 use super::decide::facts::Vacancy;
 use super::journal::Journal;
@@ -16,8 +15,6 @@ use crate::kinds::{definitions, services};
 use crate::object::placeholder::UNKNOWN;
 use crate::object::{Json, Kind, ObjectId};
 
-/// How soon after its refresh Terraform plans a resource that stays in the configuration.
-const PLAN_FOLLOWS_WITHIN: Duration = Duration::from_millis(300);
 const TAKEOVER: &str = "takeover";
 
 #[derive(Default)]
@@ -53,12 +50,14 @@ pub(super) struct Expected {
 /// Who has an object, and who wants it. Terraform does not order the destroy of one resource and the create of another.
 #[derive(Default)]
 pub(super) struct Claim {
-    /// The token of a resource that has been refreshed, and not planned to keep the object, and since when.
-    leaving: Option<(String, Instant)>,
+    /// The token of a resource that has been refreshed, and not planned to keep the object.
+    leaving: Option<String>,
     /// The token of a resource that is planned to keep it.
     staying: Option<String>,
     /// The token that a planned create found on it.
     wanted_from: Option<String>,
+    /// That create was planned with no warning.
+    seemed_vacant: bool,
     /// A create of this apply has taken it over, or has failed to.
     pub is_contested: bool,
 }
@@ -137,27 +136,34 @@ impl Run {
     pub(super) fn note_leaving(&self, tracked: &Tracked) {
         self.change_claim(&tracked.id, |claim| {
             claim.staying.take_if(|token| Some(&*token) == tracked.owner.as_ref());
-            claim.leaving = tracked.owner.clone().map(|token| (token, Instant::now())).or(claim.leaving.take());
+            claim.leaving = tracked.owner.clone().or(claim.leaving.take());
         });
     }
 
     pub fn note_staying(&self, tracked: &Tracked) {
         self.change_claim(&tracked.id, |claim| {
-            claim.leaving.take_if(|(token, _)| Some(&*token) == tracked.owner.as_ref());
+            claim.leaving.take_if(|token| Some(&*token) == tracked.owner.as_ref());
             claim.staying = tracked.owner.clone().or(claim.staying.take());
         });
     }
 
     /// Notes that a planned create has found `token` on its object, and says whether it may take that over.
-    pub(super) async fn want(&self, id: &ObjectId, token: &str) -> Option<Vacancy> {
-        let since = self.change_claim(id, |claim| {
+    pub(super) fn want(&self, id: &ObjectId, token: &str) -> Option<Vacancy> {
+        self.change_claim(id, |claim| {
             claim.wanted_from = Some(token.to_owned());
-            claim.leaving.as_ref().map(|(_, since)| *since)
-        });
-        if let Some(since) = since {
-            tokio::time::sleep_until(since + PLAN_FOLLOWS_WITHIN).await;
-        }
-        self.vacancy(id, lock(&self.claims).get(id)?)
+            let vacancy = self.vacancy(id, claim);
+            claim.seemed_vacant = vacancy.is_some();
+            vacancy
+        })
+    }
+
+    /// The objects that stay in `inventory`, though a create that was planned before it took them to be leaving.
+    pub fn wanted_in_vain<'a>(&self, inventory: &'a Inventory) -> Vec<&'a ObjectId> {
+        let claims = lock(&self.claims);
+        inventory
+            .keys()
+            .filter(|id| claims.get(id).is_some_and(|it| it.seemed_vacant && it.staying == it.wanted_from))
+            .collect()
     }
 
     /// Whether the plan found that the object with this token may be taken over.
@@ -182,8 +188,7 @@ impl Run {
     fn vacancy(&self, id: &ObjectId, claim: &Claim) -> Option<Vacancy> {
         let token = claim.wanted_from.as_ref().filter(|token| claim.staying.as_ref() != Some(token))?;
         // Terraform's second plan refreshes nothing, and has only the first one's note to go by.
-        let is_leaving =
-            || claim.leaving.as_ref().is_some_and(|(leaving, _)| leaving == token) || self.may_take_over(id, token);
+        let is_leaving = || claim.leaving.as_ref() == Some(token) || self.may_take_over(id, token);
         self.journal
             .was_interrupted(id, token)
             .then_some(Vacancy::Interrupted)

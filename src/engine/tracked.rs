@@ -43,9 +43,7 @@ impl Tracked {
 
     /// Whether state needs no step for it, as long as its input is unchanged.
     pub fn is_settled(&self) -> bool {
-        !self.last.is_pending
-            && !self.last.is_leaving
-            && matches!(self.last.presence, Presence::Present | Presence::Expired)
+        !self.last.is_pending && !self.last.is_leaving && self.last.presence == Presence::Present
     }
 
     pub(super) fn endpoint(&self) -> Option<Endpoint> {

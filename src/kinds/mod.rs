@@ -92,6 +92,9 @@ pub enum Held {
 /// Paths, as users write them in `ignore_fields`.
 type Patterns = &'static [&'static str];
 
+/// Whether deleting the first object deletes the second, whose kind has the given plural.
+type Containment = fn(&ObjectId, &ObjectId, Option<&str>) -> bool;
+
 /// The fields that the server refuses to change: those under `paths`, less those under `except`.
 #[derive(Clone, Copy)]
 pub struct Immutable {
@@ -120,6 +123,8 @@ pub struct Rules {
     pub generated: fn(&Json) -> Vec<Path>,
     /// Fields in which `""` means that the cluster is to choose.
     pub blank_is_unset: Patterns,
+    /// Fields that grant access, so that filling one in is drift even though it is not configured.
+    pub closed: fn(&Json) -> Patterns,
     /// What the value at a path may have been before the platform added to it.
     pub before_additions: fn(&Path, &Json) -> Vec<Json>,
     /// Makes an update arrive where a fresh create would.
@@ -131,8 +136,8 @@ pub struct Rules {
     pub data: Option<Data>,
     /// A way to get a refused change made that destroys no data, given the refused paths.
     pub remedy: fn(&[Path]) -> Option<&'static str>,
-    /// Whether deleting the first object deletes the second, whose kind has the given plural.
-    pub contains: Option<fn(&ObjectId, &ObjectId, Option<&str>) -> bool>,
+    /// For a kind whose deletion takes other objects with it.
+    pub contains: Option<Containment>,
     /// The places of what only one object in the cluster can have, such as a node port.
     pub allocations: Option<fn(&Json) -> Vec<Path>>,
     /// The seconds for which the cluster keeps the object once it has finished. Null or None if for ever.
@@ -172,6 +177,7 @@ impl Rules {
         peer_defaults: &[],
         generated: |_| Vec::new(),
         blank_is_unset: &[],
+        closed: |_| &[],
         before_additions: |_, _| Vec::new(),
         fix_up: |_| (),
         immutable: |_| Immutable::NOTHING,

@@ -14,7 +14,7 @@ pub const KINDS: &[Rules] = &[
         peer_defaults: &[(ROOT, "automountServiceAccountToken", "true")],
         ..Rules::namespaced::<ServiceAccount>()
     },
-    Rules::namespaced::<Role>(),
+    Rules { closed: |_| &["rules"], ..Rules::namespaced::<Role>() },
     Rules {
         // A controller fills in the rules of an aggregated role, and sending any would wipe them.
         normalise: |role, _| {
@@ -23,6 +23,7 @@ pub const KINDS: &[Rules] = &[
             }
             Ok(())
         },
+        closed: |role| if role.get("aggregationRule").is_some() { &[] } else { &["rules"] },
         ..Rules::global::<ClusterRole>()
     },
     binding(Rules::namespaced::<RoleBinding>()),

@@ -34,7 +34,12 @@ pub const KINDS: &[Rules] = &[
         allocations: Some(allocations),
         ..Rules::namespaced::<Service>()
     },
-    Rules { defaults: TCP, fix_up: clear_policy_types, ..Rules::namespaced::<NetworkPolicy>() },
+    Rules {
+        defaults: TCP,
+        closed: |_| &["spec.ingress", "spec.egress"],
+        fix_up: clear_policy_types,
+        ..Rules::namespaced::<NetworkPolicy>()
+    },
     Rules { defaults: TCP, ..Rules::namespaced::<Endpoints>() },
     Rules { defaults: TCP, immutable: |_| Immutable::paths(&["addressType"]), ..Rules::namespaced::<EndpointSlice>() },
     Rules::namespaced::<Ingress>(),

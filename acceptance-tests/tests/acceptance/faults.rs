@@ -207,10 +207,8 @@ fn a_killed_provider_leaves_a_way_forward(cli: Cli) {
     apply.finish().failed();
     let uid = scenario.uid(Kind::DEPLOYMENT, "web");
 
-    // The object never reached the state, so the error must say how to get it there.
-    scenario.failed_apply().says(&format!("{}/web", scenario.namespace)).says("adopt");
+    // The object never reached the state, so the plan must say that it is taken back.
     open_gates(&scenario);
-    scenario.manage(Input::Typed, &gated(deployment()), "adopt = true");
-    scenario.apply();
+    scenario.apply().warnings().says(&format!("{}/web", scenario.namespace)).says("taken back");
     assert_eq!(scenario.uid(Kind::DEPLOYMENT, "web"), uid);
 }

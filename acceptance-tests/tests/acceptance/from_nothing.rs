@@ -42,10 +42,11 @@ fn an_unknown_provider_configuration_never_falls_back(cli: Cli) {
     configure(1, "low");
     scenario.apply().expect("kube_manifest.ledger", Action::Create).expect("kube_deployment.web", Action::Create);
 
-    // Unknown again, now with objects in state. Write-only values cannot be compared until the apply.
+    // Unknown again, now with objects in state. Each is planned as a check, and only what differs is written.
     let locker = scenario.get(Kind::SECRET, "locker");
     configure(2, "high");
-    (scenario.apply()).expect("kube_manifest.ledger", Action::Update).expect("kube_deployment.web", Action::None);
+    (scenario.apply()).expect("kube_manifest.ledger", Action::Update).expect("kube_deployment.web", Action::Update);
+    assert_eq!(scenario.get(Kind::DEPLOYMENT, "web")["metadata"]["generation"], 1);
     assert_eq!(live_level(&scenario, "ledger"), "high");
     assert_eq!(scenario.get(Kind::SECRET, "locker"), locker);
     assert_eq!(decoy.take_requests().len(), 0);

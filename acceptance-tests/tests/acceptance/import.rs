@@ -47,9 +47,9 @@ fn takes_our_ids_and_those_of_the_peers(cli: Cli) {
         (Input::Object, &idle, "Deployment.apps/NS/NAME"),
         (Input::Text, &map, "ConfigMap/NS/NAME"),
         (Input::Object, &map, "apiVersion=v1,kind=ConfigMap,namespace=NS,name=NAME"),
-        (Input::YamlBody, &idle, "apps/v1//Deployment//NAME//NS"),
+        (Input::YamlBody, &idle, "hidden:apps/v1//Deployment//NAME//NS"),
         (Input::Object, &cluster_role(""), "ClusterRole.rbac.authorization.k8s.io/NAME"),
-        (Input::WriteOnly, &cluster_role(""), "rbac.authorization.k8s.io/v1//ClusterRole//NAME"),
+        (Input::WriteOnly, &cluster_role(""), "hidden:rbac.authorization.k8s.io/v1//ClusterRole//NAME"),
     ];
     let blocks = cases.iter().enumerate().map(|(at, (input, object, id))| {
         let name = format!("{namespace}-{at}");

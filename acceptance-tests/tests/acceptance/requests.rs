@@ -30,7 +30,9 @@ fn a_no_change_plan_makes_one_get_per_object(cli: Cli) {
     }
     scenario.configure(&configuration);
     scenario.apply();
-    let state = scenario.state();
+    // Only `changes` goes, since it belongs to one plan.
+    let mut state = scenario.state();
+    state.values_mut().filter_map(|it| it["attributes"].get_mut("changes")).for_each(|it| drop(it.take()));
 
     proxy.take_requests();
     let output = scenario.run(&["apply", "-auto-approve"]).succeeded();

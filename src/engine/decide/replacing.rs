@@ -6,7 +6,7 @@ use super::facts::{Doubt, DryRun, Facts, Holder, Immutability};
 use super::staying::{Outcome, adoption, not_checked};
 use super::{Approval, Decision, Naming, Step, Undecided};
 use crate::engine::explain;
-use crate::engine::last_applied::{Presence, configured};
+use crate::engine::last_applied::configured;
 use crate::engine::tracked::Tracked;
 use crate::kinds::{Data, Immutable};
 use crate::object::placeholder::{UNKNOWN, has_unknown, is_unknown_at};
@@ -144,7 +144,7 @@ pub(super) fn replace(facts: &Facts, tracked: &Tracked, reason: Reason) -> Outco
             _ => Err(Problem::new("Object changed since the plan", detail).into()),
         };
     }
-    let is_there = tracked.last.presence != Presence::Expired;
+    let is_there = facts.change.live.present().is_some() || tracked.last.expiry.is_none();
     if is_there && !reason.is_rename && terms.options.retention.keeps(id, tracked.last.is_marked_kept) {
         let detail = format!(
             "{id} has to be replaced, because {}. But it is to be kept, by keep_on_destroy, keep or helm.sh/resource-policy. Undo the \

@@ -38,7 +38,7 @@ fn decide_tracked(facts: &Facts, tracked: &Tracked) -> Outcome {
         (Presence::Terminating, _) => return going("it is being deleted".to_owned()),
         (_, Some(container)) => return going(format!("{container} is being deleted")),
         (Presence::HandedOver(Handover::Replace), _) => return Ok(Step::Replace(Approval(())).into()),
-        (Presence::Expired, _) => return expired(facts, tracked),
+
         _ => {}
     }
 
@@ -52,7 +52,7 @@ fn decide_tracked(facts: &Facts, tracked: &Tracked) -> Outcome {
         last.expiry.as_ref().is_some_and(|it| has_expired(it, Home::Unknown, Ending::Unknown, facts.terms.now));
     let has_lost_key = change.key.is_none() && !last.drifted().any(|path| *path == annotation_path(OWNER));
     match change.live {
-        Live::Gone if may_have_expired && !needs_write => return Ok(Step::Keep.into()),
+        Live::Gone if may_have_expired => return expired(facts, tracked),
         Live::Gone => return Err(explain::changed_since_plan(&tracked.id).into()),
         Live::Present(_) if has_lost_key && last.presence != Presence::Supplanted && !last.is_pending => {
             return Err(explain::changed_since_plan(&tracked.id).into());

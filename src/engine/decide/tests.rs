@@ -368,7 +368,7 @@ fn a_create_takes_over_only_what_it_is_given() {
 
 #[test]
 fn an_expired_job_runs_again_only_if_it_has_changed() {
-    let expired = || job().found(Presence::Expired).create(DryRun::Accepted).with(|it| it.live = Some(Live::Gone));
+    let expired = || job().create(DryRun::Accepted).with(|it| it.live = Some(Live::Gone));
     let write_only = |case: Case| case.with(|it| it.desired.exposure = Exposure::WriteOnly);
     let keyless = || write_only(expired().last(|last| last.fingerprint = Some(1)));
     check_cases(vec![

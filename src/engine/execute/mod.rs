@@ -262,7 +262,7 @@ impl<'a> Execution<'a> {
     }
 
     async fn wait_for(&self, id: &ObjectId) {
-        let is_there = |it: &Tracked| !matches!(it.last.presence, Presence::Expired | Presence::Deleted);
+        let is_there = |it: &Tracked| it.last.presence != Presence::Deleted;
         let Some(mut tracked) = self.tracked(id).filter(is_there).filter(|_| !self.errors.is_halted()) else { return };
         let goals = self
             .options

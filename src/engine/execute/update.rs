@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::{Execution, Written};
+use crate::cluster::{ApiError, Invalidity, Mode, Refusal};
 use crate::engine::run::lock;
 use crate::engine::write::{Failure, Write};
 use crate::engine::{Desired, LastApplied, Origin, Summary, Tracked, explain};
@@ -44,23 +45,27 @@ impl Execution<'_> {
         let former_owner = Owner::token_of(&live).filter(|it| it != self.token).or_else(|| last.former_owner.clone());
         let owner = Owner::of(&live).filter(|it| it.token == self.token).unwrap_or_else(|| Owner::new(self.token));
 
-        let mut write = Write::new(handle, &desired, ignored, crate::cluster::Mode::Real).await;
-        let untried = " The plan could not try this change, and nothing was deleted. If it needs a replacement, the next plan says so; or use -replace.";
+        let mut write = Write::new(handle, &desired, ignored, Mode::Real).await;
+        let needs_replacement = |reason: &str| {
+            let detail = format!(
+                "{id} cannot be updated in place ({reason}). The object has changed since the plan, or the plan could not try this \
+                 change. Nothing was deleted. Plan again with the right to write, or use -replace."
+            );
+            Problem::new("Object changed since the plan", detail)
+        };
         let stored = loop {
             match write.update(&mut live, last, &owner).await {
                 Ok(stored) => break stored,
                 Err(Failure::Gone) => return Err(explain::changed_since_plan(id)),
-                Err(Failure::Ineffective(path, reason)) => {
-                    return Err(Problem::new(
-                        "The API server refused the object",
-                        format!("Cannot update {id}: {path}: {reason}.{untried}"),
-                    ));
-                }
+                Err(Failure::Ineffective(path, reason)) => return Err(needs_replacement(&format!("{path}: {reason}"))),
                 Err(Failure::Api(error)) if self.deadline.outlasts(self.engine, started, &error, &id.kind).await => {}
+                Err(Failure::Api(ApiError::Refused(status)))
+                    if status.refusal == Refusal::Invalid(Invalidity::Immutable) =>
+                {
+                    return Err(needs_replacement(&explain::reasons(&status, &[&desired.object, &live])));
+                }
                 Err(Failure::Api(error)) => {
-                    let mut problem = explain::failure(&error, "update", id, &[&desired.object, &live]);
-                    problem.detail += if error.is_invalid() { untried } else { "" };
-                    return Err(problem);
+                    return Err(explain::failure(&error, "update", id, &[&desired.object, &live]));
                 }
             }
         };
@@ -114,11 +119,10 @@ impl Execution<'_> {
         let mut metadata = stored["metadata"].clone();
         metadata.as_object_mut().and_then(|fields| fields.remove("managedFields"));
         lock(&self.written).insert(id.clone(), Written { sent, metadata, key, summary });
-        lock(&self.inventory).insert(id.clone(), tracked.clone());
-        if tracked.last.expiry.is_some() {
-            self.engine.is_expiring(&mut tracked, &stored).await;
-            lock(&self.inventory).insert(id.clone(), tracked.clone());
+        if let Some(expiry) = tracked.last.expiry.as_mut().filter(|it| it.namespace_uid.is_none()) {
+            expiry.namespace_uid = self.engine.namespace_uid(&id).await;
         }
+        lock(&self.inventory).insert(id.clone(), tracked.clone());
         if !self.options.goals(&id).is_empty() {
             lock(&self.awaited).insert(id, stored.clone());
         }

@@ -42,7 +42,7 @@ impl Engine {
             };
             if let Some(live) = seen.filter(|it| tracked.is(it)) {
                 conclude(&handle, &live, goals).await?;
-                self.is_expiring(tracked, &live).await;
+                tracked.last.note_completion(&live);
                 return Ok(());
             }
         }

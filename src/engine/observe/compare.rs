@@ -56,7 +56,7 @@ impl Engine {
         Ok(match tracked.last.presence {
             Presence::Unverified => Live::Unreadable,
             _ if self.is_offline() => Live::Unreadable,
-            Presence::Deleted | Presence::Expired => Live::Gone,
+            Presence::Deleted => Live::Gone,
             _ => self.recall(tracked).await?.map_or(Live::Gone, Live::Present),
         })
     }
@@ -159,6 +159,15 @@ impl Comparison {
             .present()
             .filter(|_| !last.is_claimed() && tracked.id.kind.rules().is_secret && desired.object != UNKNOWN)
         {
+            let keys = |path: Path| match path
+                .get(&desired.object)
+                .and_then(Json::as_object)
+                .filter(|_| !path.is_in_metadata())
+            {
+                Some(map) => map.keys().map(|name| path.key(name)).collect(),
+                None => vec![path],
+            };
+            edits = edits.into_iter().flat_map(keys).collect();
             edits.retain(|path| {
                 !path.get(live).zip(path.get(&desired.object)).is_some_and(|(has, wanted)| covers(has, wanted, path))
             });

@@ -36,14 +36,15 @@ impl Engine {
     ) -> Result<Observed, Problem> {
         let (id, ignored) = (tracked.id.clone(), options.ignored(&tracked.id));
         let (plain, shape, key) = (comparable(&live, &ignored), FieldSet::all(&live), tracked.last.key(Some(&live)));
-        if let Some(key) = key.as_ref().filter(|_| tracked.last.meanings.is_none()) {
-            tracked.last.take_meanings(&plain, &shape, key);
-        }
         let last = &tracked.last;
         let mut drift = drift_of_the_whole(tracked, &live)
             .into_iter()
             .map(|(path, words)| (path, words.to_owned(), None))
             .collect_vec();
+
+        drift.extend(
+            last.intrusions(&live, &ignored).into_iter().map(|path| (path, "added; apply removes it".to_owned(), None)),
+        );
 
         let is_secret = id.kind.rules().is_secret;
         let shown = |at: &Places| at.live.get(&live).filter(|_| !is_secret || at.live.is_in_metadata()).cloned();
@@ -54,7 +55,7 @@ impl Engine {
         if let Some(record) = &last.record {
             record.inspect(&plain, &shape, &key, &mut |at, finding| match finding {
                 Finding::Intact => {
-                    intact.extend(last.meanings.is_some().then(|| at.clone()));
+                    intact.extend(id.kind.is_custom().then(|| at.clone()));
                     let had_drifted = earlier.iter().any(|(path, _)| *path == at.configured);
                     restored
                         .extend(had_drifted.then(|| shown(at)).flatten().map(|value| (at.configured.clone(), value)));
@@ -190,11 +191,13 @@ impl Rewrite<'_> {
         if (rules.before_additions)(&at.live, value).iter().any(|earlier| at.was_stored(key, earlier)) {
             return true;
         }
-        let Some(meanings) = self.last.meanings.as_ref().filter(|_| !at.live.is_in_metadata()) else { return false };
+        if !self.id.kind.is_custom() || at.live.is_in_metadata() {
+            return false;
+        }
         let name = at.live.last_key().unwrap_or_default();
         // If we still own the value, what was added is a default of its definition.
         let allows_additions = self.managers.we_own(&at.live) || !definitions::grants_access(&self.id.kind);
-        match meanings.get(&meaning_key(&at.configured)) {
+        match self.last.meanings.get(&meaning_key(&at.configured)) {
             Some(meaning) => meaning.is(value, name, key) || allows_additions && meaning.is_part_of(value, name, key),
             None => plain_spellings(value).iter().any(|earlier| at.was_stored(key, earlier)),
         }

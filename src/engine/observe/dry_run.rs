@@ -88,7 +88,7 @@ impl<'a> Trial<'a> {
             (None, _) => Holder::Nobody,
             (Some(found), _) if Some(found.as_str()) == token => Holder::Us,
             (Some(found), _) if is_replacing => Holder::Other(found),
-            (Some(found), _) => self.engine.run.want(&id, &found).await.map_or(Holder::Other(found), Holder::Vacated),
+            (Some(found), _) => self.engine.run.want(&id, &found).map_or(Holder::Other(found), Holder::Vacated),
         };
         let changed = differing_paths(&write.object, &live, &write.ignored)
             .into_iter()

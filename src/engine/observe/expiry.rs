@@ -16,7 +16,9 @@ use crate::object::{Json, Kind, ObjectId, is_terminating, meta};
 const EVENT_LAG: Duration = Duration::from_secs(2);
 
 impl Engine {
-    /// Whether an object that is not there has done its work. Keeps what it learns in `tracked`.
+    /// Whether an object that is not there has done its work.
+    ///
+    /// Changes `tracked` only if a plan could not tell the same by the time, since any change shows in a refresh-only plan.
     pub(in crate::engine) async fn has_expired(&self, tracked: &mut Tracked) -> bool {
         // With its record lost, any Job may have had a TTL.
         let may_expire = tracked.id.kind.rules().time_to_live.is_some()
@@ -25,48 +27,48 @@ impl Engine {
         let expiry = tracked.last.expiry.clone().or(may_expire.then(Expiry::default));
         let (Some(mut expiry), Some(uid), Ok(cluster)) = (expiry, &tracked.uid, self.cluster()) else { return false };
 
-        let home = home(cluster, &tracked.id, &mut expiry).await;
+        let (home, now) = (home(cluster, &tracked.id, &expiry).await, Timestamp::now());
+        let seems_expired = has_expired(&expiry, home, Ending::Unknown, now);
         let mut ending = Ending::Unknown;
         for pause in [Duration::ZERO, EVENT_LAG] {
             if expiry.outcome == JobOutcome::Finished || home == Home::New || cluster.pause(pause).await.is_err() {
                 break;
             }
             ending = jobs::ending(&events(cluster, &tracked.id, uid).await);
-            if ending != Ending::Unfinished || !has_expired(&expiry, home, Ending::Unknown, Timestamp::now()) {
+            if ending != Ending::Unfinished || !seems_expired {
                 break;
             }
         }
-        let has_expired = has_expired(&expiry, home, ending, Timestamp::now());
-        tracked.last.expiry =
-            Some(Expiry { outcome: if has_expired { JobOutcome::Finished } else { expiry.outcome }, ..expiry });
+        let has_expired = has_expired(&expiry, home, ending, now);
+        if has_expired && !seems_expired {
+            expiry.outcome = JobOutcome::Finished;
+        }
+        tracked.last.expiry = Some(expiry);
         has_expired
     }
 
-    /// Notes how far `live` has come, and returns whether the cluster is deleting it because it has finished.
-    pub(in crate::engine) async fn is_expiring(&self, tracked: &mut Tracked, live: &Json) -> bool {
-        let (Some(expiry), Ok(cluster)) = (tracked.last.expiry.as_mut(), self.cluster()) else { return false };
-        let rules = tracked.id.kind.rules();
-        let has_failed = (rules.failure)(live).is_some();
-        if jobs::is_complete(live) || has_failed && expiry.outcome == JobOutcome::Unseen {
-            expiry.outcome = JobOutcome::Finished;
-        }
-        let is_going = is_terminating(live) && expiry.outcome == JobOutcome::Finished;
-        (is_going || expiry.namespace_uid.is_none())
+    /// Whether the cluster is deleting `live` because it has finished.
+    pub(super) async fn is_expiring(&self, tracked: &Tracked, live: &Json) -> bool {
+        let (Some(expiry), Ok(cluster)) = (&tracked.last.expiry, self.cluster()) else { return false };
+        let has_failed = (tracked.id.kind.rules().failure)(live).is_some() && expiry.outcome != JobOutcome::WaitFailed;
+        is_terminating(live)
+            && (jobs::is_complete(live) || has_failed)
             && home(cluster, &tracked.id, expiry).await != Home::New
-            && is_going
+    }
+
+    /// The uid of the object's Namespace, if that can be read.
+    pub(in crate::engine) async fn namespace_uid(&self, id: &ObjectId) -> Option<String> {
+        let namespace = get_built_in(self.cluster().ok()?, namespace_id(id.namespace.as_ref()?)).await.ok()??;
+        Some(meta(&namespace, "uid").to_owned())
     }
 }
 
-/// Looks at the object's Namespace, and notes its uid if that is not known yet.
-async fn home(cluster: &Cluster, id: &ObjectId, expiry: &mut Expiry) -> Home {
+async fn home(cluster: &Cluster, id: &ObjectId, expiry: &Expiry) -> Home {
     let Some(namespace) = &id.namespace else { return Home::Unknown };
+    let is_same =
+        |it: &Json| !is_terminating(it) && expiry.namespace_uid.as_ref().is_none_or(|uid| uid == meta(it, "uid"));
     match get_built_in(cluster, namespace_id(namespace)).await {
-        Ok(Some(it))
-            if !is_terminating(&it)
-                && *expiry.namespace_uid.get_or_insert_with(|| meta(&it, "uid").to_owned()) == meta(&it, "uid") =>
-        {
-            Home::Same
-        }
+        Ok(Some(it)) if is_same(&it) => Home::Same,
         Ok(_) => Home::New,
         Err(_) => Home::Unknown,
     }

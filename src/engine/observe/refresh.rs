@@ -10,7 +10,8 @@ use crate::cluster::Refusal;
 use crate::engine::report::Report;
 use crate::engine::run::lock;
 use crate::engine::{
-    Desired, Engine, Inventory, LastApplied, Notes, Options, Origin, Presence, Tracked, concurrently, explain,
+    Desired, Engine, Inventory, JobOutcome, LastApplied, Notes, Options, Origin, Presence, Tracked, concurrently,
+    explain,
 };
 use crate::kinds::definitions::is_crd;
 use crate::kinds::{extract, helm};
@@ -91,14 +92,12 @@ impl Engine {
         tracked.last.is_marked_kept = helm::is_kept(live);
         tracked.last.presence = match Handover::of(live) {
             _ if tracked.is_supplanted(live) => Presence::Supplanted,
-            _ if self.is_expiring(tracked, live).await => Presence::Expired,
-            _ if is_terminating(live) => Presence::Terminating,
+            _ if is_terminating(live) && !self.is_expiring(tracked, live).await => Presence::Terminating,
             Some(handover) => Presence::HandedOver(handover),
             None => Presence::Present,
         };
-        if tracked.last.presence == Presence::Expired {
-            tracked.last.is_pending = false;
-            return Ok(None);
+        if tracked.last.expiry.as_ref().is_some_and(|it| it.outcome == JobOutcome::WaitFailed) {
+            tracked.last.note_completion(live);
         }
         if !options.retention.keeps(&tracked.id, tracked.last.is_marked_kept) {
             self.run.note_leaving(tracked);
@@ -140,7 +139,7 @@ impl Engine {
                 notes.warn(Problem::new("Object was recreated by someone else", detail));
             }
             Ok(_) if self.has_expired(tracked).await => {
-                (tracked.last.presence, tracked.last.is_pending) = (Presence::Expired, tracked.last.record.is_none());
+                (tracked.last.presence, tracked.last.is_pending) = (Presence::Present, tracked.last.record.is_none());
                 return Ok(None);
             }
             Ok(_) => {}

@@ -61,7 +61,8 @@ pub async fn prepare(handle: &Handle<'_>, from: &Sources<'_>, live: &Json) -> Re
         let key = from.last.key(Some(live)).unwrap_or_else(|| from.owner.key());
         removal::dropped(record, &key, &body, live, &managers, from.last.origin != Origin::Created)
     });
-    let removals = recorded.unwrap_or_default();
+    let mut removals = recorded.unwrap_or_default();
+    removals.extend(from.last.intrusions(live, from.ignored).into_iter().filter(|path| path.get(&body).is_none()));
     let drops_copy = rules.is_secret || from.last.origin == Origin::Moved;
     let stale = [Some(HANDOVER), drops_copy.then_some(LAST_APPLIED)].into_iter().flatten().map(annotation_path);
     let stale = stale.filter(|path| path.get(live).is_some()).collect_vec();

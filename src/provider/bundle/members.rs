@@ -98,7 +98,7 @@ pub async fn input(engine: &Engine, inputs: &Inputs<'_>, notes: &dyn Notes) -> R
         match candidates
             .iter()
             .find(may_be)
-            .filter(|_| !tracked.last.is_leaving && !(is_held(tracked) && tracked.is_settled()))
+            .filter(|_| !(tracked.last.is_leaving || is_held(tracked) && tracked.is_settled()))
         {
             Some(open) => {
                 drop(known.insert(tracked.id.clone(), Desired { hold: open.hold, ..Desired::unknown(open.exposure) }))

@@ -186,6 +186,7 @@ impl Managed {
 
     async fn refresh(&self, current: Instance, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
         let (mut state, mut private) = (current.state, Private::decode(&current.private)?);
+        let migrated = private.is_migrated.then(|| private.encode());
         let mut inventory = self.shape.inventory(&state, &mut private)?;
         if !self.shape.refresh(&mut state, &mut inventory, &private.sources, diagnostics).await? {
             return Ok(Instance::default());
@@ -194,7 +195,9 @@ impl Managed {
             state.set("drift", self.drift(&inventory, |_| true));
         }
         self.engine.run.note_refreshed(&approved::name_of(&state));
-        Ok(Instance { state, private: self.shape.private(inventory, private.sources).encode() })
+        // A new format alone is no reason for a refresh-only plan to find a change.
+        let refreshed = self.shape.private(inventory, private.sources).encode();
+        Ok(Instance { state, private: if migrated.as_ref() == Some(&refreshed) { current.private } else { refreshed } })
     }
 }
 

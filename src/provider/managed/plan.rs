@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::approved::Approved;
 use super::private::{Intent, Private};
 use super::{Inputs, Managed};
-use crate::engine::{Change, Inventory, Named, Presence, Purpose, Retention, Step, Successor};
+use crate::engine::{Change, Inventory, Named, Notes, Presence, Purpose, Retention, Step, Successor};
 use crate::object::{ObjectId, Problem};
 use crate::terraform::{Diagnostics, Instance, Plan, PlanRequest, Role, Value};
 
@@ -20,6 +22,13 @@ impl Managed {
         let inventory = self.shape.inventory(&request.prior.state, &mut private)?;
         inventory.values().for_each(|tracked| self.engine.run.note_staying(tracked));
         let plan = self.plan_inventory(request, private, &inventory, diagnostics).await;
+        if let wanted @ [first, ..] = &self.engine.run.wanted_in_vain(&inventory)[..] {
+            let detail = format!(
+                "Another resource is planned to create {}, which this one has and keeps. The apply fails, unless that one sets adopt = true.",
+                wanted.iter().join(", ")
+            );
+            diagnostics.warn(Problem::new("Object already exists", detail).apart_for(first));
+        }
         // Only the second plan is followed by an apply in the same process.
         if self.engine.run.has_refreshed_any() {
             self.engine.run.forget(&inventory);

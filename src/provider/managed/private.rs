@@ -22,6 +22,9 @@ pub struct Private {
     pub members: BTreeMap<ObjectId, LastApplied>,
     pub sources: Sources,
     pub(super) intent: Option<Intent>,
+    /// It was read from an earlier format.
+    #[serde(skip)]
+    pub(super) is_migrated: bool,
 }
 
 /// From a plan to its apply. It is never in state.
@@ -56,7 +59,7 @@ impl Private {
         let private = match rmp_serde::from_slice(bytes) {
             _ if bytes.is_empty() => Some(Self::default()),
             Ok((FORMAT, private)) => Some(private),
-            _ if format() == Some(1) => format_1::decode(bytes),
+            _ if format() == Some(1) => format_1::decode(bytes).map(|it| Self { is_migrated: true, ..it }),
             _ => None,
         };
         private.ok_or_else(|| {

@@ -46,9 +46,7 @@ fn the_same_cluster_gets_no_write_and_a_new_one_everything(cli: Cli) {
     let empty = Cluster::start();
     empty.api.expect("POST", "/api/v1/namespaces", Some(&namespace(&scenario.namespace)));
     let new = connect("new", &empty);
-    // A Job that expires changes what a refresh records, so only the ordinary plan is empty.
-    scenario.run(APPLY).succeeded();
-    scenario.expect_empty_plan();
+    scenario.apply();
     assert_eq!(take_written(&new), ["app", "ledger", "locker", "member", "migrate", "web"]);
     let path = scenario.api_path(Kind::SECRET, "locker");
     assert_eq!(empty.api.expect("GET", &path, None)["data"], scenario.get(Kind::SECRET, "locker")["data"]);
