@@ -29,6 +29,11 @@ impl fmt::Display for Position {
     }
 }
 
+/// The documents of `text` that are not empty.
+pub fn parse(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
+    Reader::default().parse(text)
+}
+
 /// Reads the texts of one input. They share its limits, which a list of many texts would otherwise escape.
 #[derive(Default)]
 pub struct Reader {
@@ -108,7 +113,7 @@ fn too_large(detail: String) -> Problem {
     Problem::new("Input is too large", detail)
 }
 
-/// Writes YAML that [`Reader`] and kubectl read back as the same value.
+/// Writes YAML that [`parse`] and kubectl read back as the same value.
 pub fn write(value: &Json) -> Result<String, Problem> {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: !has_leading_tab(value) };
     serde_saphyr::to_string_with_options(value, options)

@@ -3,10 +3,6 @@ use serde_json::json;
 use super::size::{MAX_INPUT, MAX_OBJECT};
 use super::*;
 
-fn parse(text: &str) -> Result<Vec<(Position, Json)>, Problem> {
-    Reader::default().parse(text)
-}
-
 fn one(text: &str) -> Json {
     let mut documents = parse(text).unwrap();
     assert_eq!(documents.len(), 1);
