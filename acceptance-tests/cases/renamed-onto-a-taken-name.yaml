@@ -1,7 +1,7 @@
 about: A new name that someone else has taken is refused at plan, before the old object is deleted.
 setup:
 - {apiVersion: v1, kind: ConfigMap, metadata: {name: taken}}
-inputs: [object, text, yaml-body, write-only]
+inputs: [object, text, yaml-body, write-only, bundle, bundle-write-only]
 steps:
 - until: {kubectl: get serviceaccount -o name, says: serviceaccount/default}
 - config:

@@ -1,8 +1,9 @@
-//! The ways to hand one object to the provider.
+//! The ways to hand an object to the provider.
 
 use std::{
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
+    slice,
 };
 
 use serde::Deserialize;
@@ -22,16 +23,32 @@ pub enum Input {
     WriteOnly,
     /// `kube_deployment` or `kube_secret`; other kinds fall back to `Object`.
     Typed,
+    /// A member of `manifests` in a `kube_bundle`.
+    Bundle,
+    /// A member of `manifests_wo` in a `kube_bundle`.
+    BundleWriteOnly,
 }
 
 impl Input {
     pub const MANIFESTS: [Input; 4] = [Input::Object, Input::Text, Input::YamlBody, Input::WriteOnly];
+    /// The inputs of the resources that hold one object.
     pub const ALL: [Input; 5] = [Input::Object, Input::Text, Input::YamlBody, Input::WriteOnly, Input::Typed];
+    pub const BUNDLES: [Input; 2] = [Input::Bundle, Input::BundleWriteOnly];
+
+    pub fn is_bundle(self) -> bool {
+        Input::BUNDLES.contains(&self)
+    }
+
+    /// Whether the whole object stays out of state.
+    pub fn is_write_only(self) -> bool {
+        matches!(self, Input::WriteOnly | Input::BundleWriteOnly)
+    }
 
     pub fn resource_type(self, object: &Value) -> &'static str {
         match (self, object["kind"].as_str()) {
             (Input::Typed, Some("Deployment")) => "kube_deployment",
             (Input::Typed, Some("Secret")) => "kube_secret",
+            (Input::Bundle | Input::BundleWriteOnly, _) => "kube_bundle",
             _ => "kube_manifest",
         }
     }
@@ -39,20 +56,30 @@ impl Input {
     /// A resource block for an object, with further `arguments`. An object that names no namespace goes in the
     /// scenario's. Canaries are passed as sensitive variables, and strings that begin `LATE-` are unknown until apply.
     pub fn resource(self, scenario: &Scenario, name: &str, object: &Value, arguments: &str) -> String {
-        let (mut object, mut arguments) = (object.clone(), arguments.to_owned());
-        let collection = scenario.cluster.api.collection(Kind::of(&object), &scenario.namespace);
-        if object["metadata"]["namespace"].is_null() && collection.is_none_or(|path| path.contains("/namespaces/")) {
-            // There are two ways to place an object. Each gets some of the inputs.
-            match self {
-                Input::Text | Input::WriteOnly => arguments += "\nnamespace = local.namespace",
-                _ => object["metadata"]["namespace"] = scenario.namespace.as_str().into(),
-            }
+        self.resource_of_all(scenario, name, slice::from_ref(object), arguments)
+    }
+
+    /// Like [`Input::resource`], for the members of a bundle. Every second member is given as text.
+    pub fn bundle(self, scenario: &Scenario, name: &str, members: &[Value], arguments: &str) -> String {
+        assert!(self.is_bundle(), "{self:?} takes one object");
+        self.resource_of_all(scenario, name, members, arguments)
+    }
+
+    fn resource_of_all(self, scenario: &Scenario, name: &str, objects: &[Value], arguments: &str) -> String {
+        let (mut objects, mut arguments) = (objects.to_vec(), arguments.to_owned());
+        let mut unplaced = objects.iter_mut().filter(|object| lacks_namespace(scenario, object));
+        // There are two ways to place an object. Each gets some of the inputs.
+        if !matches!(self, Input::Text | Input::WriteOnly | Input::BundleWriteOnly) {
+            unplaced.for_each(|object| object["metadata"]["namespace"] = scenario.namespace.as_str().into());
+        } else if unplaced.next().is_some() {
+            arguments += "\nnamespace = local.namespace";
         }
-        if object["kind"] == "Secret" && matches!(self, Input::Object | Input::Text) {
+        let has_secret = objects.iter().any(|object| object["kind"] == "Secret");
+        if has_secret && matches!(self, Input::Object | Input::Text | Input::Bundle) {
             arguments += "\nallow_secret_values = true";
         }
         let mut late = Vec::new();
-        let content = self.content(&object, &mut |text| {
+        let content = self.content(&objects, &mut |text| {
             if text.starts_with("LATE-") {
                 let source = format!("{name}_{}", late.len());
                 late.push(format!("resource \"terraform_data\" \"{source}\" {{ input = {} }}\n", hcl::string(text)));
@@ -66,20 +93,36 @@ impl Input {
         format!(
             "{}resource \"{}\" \"{name}\" {{\n{content}\n{arguments}\n}}\n",
             late.concat(),
-            self.resource_type(&object)
+            self.resource_type(&objects[0])
         )
     }
 
-    fn content(self, object: &Value, write_string: &mut dyn FnMut(&str) -> String) -> String {
+    fn content(self, objects: &[Value], write_string: &mut dyn FnMut(&str) -> String) -> String {
+        let object = &objects[0];
         match (self.resource_type(object), self) {
             ("kube_deployment", _) => typed::deployment(object, write_string),
             ("kube_secret", _) => typed::secret(object, write_string),
+            (_, Input::Bundle) => format!("manifests = {}", members(objects, write_string)),
+            (_, Input::BundleWriteOnly) => format!("manifests_wo = {}", members(objects, write_string)),
             (_, Input::Text) => format!("manifest = yamlencode({})", hcl::expression_with(object, write_string)),
             (_, Input::YamlBody) => format!("yaml_body = yamlencode({})", hcl::expression_with(object, write_string)),
             (_, Input::WriteOnly) => format!("manifest_wo = {}", hcl::expression_with(object, write_string)),
             _ => format!("manifest = {}", hcl::expression_with(object, write_string)),
         }
     }
+}
+
+fn lacks_namespace(scenario: &Scenario, object: &Value) -> bool {
+    let collection = scenario.cluster.api.collection(Kind::of(object), &scenario.namespace);
+    object["metadata"]["namespace"].is_null() && collection.is_none_or(|path| path.contains("/namespaces/"))
+}
+
+fn members(objects: &[Value], write_string: &mut dyn FnMut(&str) -> String) -> String {
+    let member = |(index, object)| {
+        let expression = hcl::expression_with(object, write_string);
+        if index % 2 == 0 { expression } else { format!("yamlencode({expression})") }
+    };
+    format!("[{}]", objects.iter().enumerate().map(member).collect::<Vec<_>>().join(", "))
 }
 
 fn sensitive(scenario: &Scenario, text: &str) -> String {
@@ -121,6 +164,8 @@ impl fmt::Display for Variant {
             Input::YamlBody => "yaml-body",
             Input::WriteOnly => "write-only",
             Input::Typed => "typed",
+            Input::Bundle => "bundle",
+            Input::BundleWriteOnly => "bundle-write-only",
         };
         write!(formatter, "{input}::{}", self.cli)
     }

@@ -25,6 +25,7 @@
 
 mod api;
 pub mod canary;
+mod changes;
 mod cluster;
 mod control_plane;
 pub mod hcl;
@@ -42,6 +43,7 @@ pub mod typed;
 mod workspace;
 
 pub use api::{Api, Kind, runtime};
+pub use changes::{Change, Changes};
 pub use cluster::{Cluster, Endpoint};
 pub use input::{Input, Variant};
 pub use output::{Action, Output, Plan};

@@ -96,6 +96,17 @@ impl Scenario {
         path.unwrap_or_default()
     }
 
+    /// The id of an object, as a bundle lists it: `Kind.group/namespace/name`, less the parts that it does not have.
+    #[track_caller]
+    pub fn id(&self, object: &Value) -> String {
+        let (kind, metadata) = (Kind::of(object), &object["metadata"]);
+        let group = kind.0.split_once('/').map(|(group, _)| format!(".{group}")).unwrap_or_default();
+        let namespace = metadata["namespace"].as_str().unwrap_or(&self.namespace);
+        let place =
+            if self.collection(kind).contains("/namespaces/") { format!("/{namespace}") } else { String::new() };
+        format!("{}{group}{place}/{}", kind.1, metadata["name"].as_str().expect("the object has a name"))
+    }
+
     /// The live object, if there is one.
     #[track_caller]
     pub fn find(&self, kind: Kind, name: &str) -> Option<Value> {

@@ -1,9 +1,15 @@
 //! Runs the files in `cases/`, whose README gives the format.
 
 use std::sync::atomic::{AtomicU16, Ordering};
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, mem,
+    path::Path,
+};
 
-use acceptance_tests::{Action, Cluster, Input, Kind, Scenario, Suite, Variant, canary, eventually, hcl, tools};
+use acceptance_tests::{
+    Action, Change, Changes, Cluster, Input, Kind, Plan, Scenario, Suite, Variant, canary, eventually, hcl, tools,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -62,7 +68,7 @@ pub fn register(suite: &mut Suite) {
         suite.rotate(&name, &Variant::all(&inputs), move |Variant { cli, input }| {
             let scenario = Scenario::on(if needs_feature_gates { Cluster::local() } else { Cluster::shared() }, cli);
             let case = read(&file, &scenario.namespace);
-            Run { scenario, input, objects: Vec::new() }.play(case);
+            Run { scenario, input, objects: Vec::new(), applied: Applied::default() }.play(case);
         });
     }
 }
@@ -80,13 +86,24 @@ fn read(file: &Path, namespace: &str) -> Case {
 fn inputs_of(case: &Case) -> Vec<Input> {
     let mut objects = case.steps.iter().flat_map(|step| step.config.iter().flatten());
     let is_typed = objects.any(|object| Input::Typed.resource_type(object) != "kube_manifest");
-    case.inputs.clone().unwrap_or_else(|| if is_typed { Input::ALL.to_vec() } else { Input::MANIFESTS.to_vec() })
+    let singles = if is_typed { &Input::ALL[..] } else { &Input::MANIFESTS[..] };
+    case.inputs.clone().unwrap_or_else(|| [singles, &Input::BUNDLES].concat())
 }
+
+const BUNDLE: &str = "kube_bundle.all";
 
 struct Run {
     scenario: Scenario,
     input: Input,
     objects: Vec<Value>,
+    applied: Applied,
+}
+
+/// What the last apply of a bundle was given.
+#[derive(Default)]
+struct Applied {
+    ids: Vec<String>,
+    options: BTreeMap<String, Value>,
 }
 
 impl Run {
@@ -118,7 +135,11 @@ impl Run {
             json_patch::merge(self.objects.last_mut().expect("an edit follows a config"), edit);
         }
         if let Some(outcome) = step.plan {
-            let address = self.configure(&step.options);
+            let address = if self.input.is_bundle() {
+                self.configure_bundle(&step.options)
+            } else {
+                self.configure(&step.options)
+            };
             match outcome {
                 Outcome::Refused => self.expect_refusal(step.says.as_deref().expect("a refusal says something")),
                 Outcome::Adopt => self.apply(&address, Action::Create, false, &step),
@@ -163,6 +184,23 @@ impl Run {
         address
     }
 
+    /// Makes all objects the members of one bundle, and returns its address. Paths are limited to the last member.
+    fn configure_bundle(&self, options: &BTreeMap<String, Value>) -> String {
+        let target = format!("{}/{}", Kind::of(self.last()).1, self.last()["metadata"]["name"].as_str().unwrap());
+        let argument = |(name, value): (&String, &Value)| {
+            let value = match (name.as_str(), value.as_array()) {
+                ("ignore_fields" | "replace_on_changes", Some(paths)) => {
+                    paths.iter().map(|path| format!("{target}:{}", path.as_str().unwrap())).collect()
+                }
+                _ => value.clone(),
+            };
+            format!("{name} = {}\n", hcl::expression(&value))
+        };
+        let arguments: String = options.iter().map(argument).collect();
+        self.scenario.configure(&self.input.bundle(&self.scenario, "all", &self.objects, &arguments));
+        BUNDLE.to_owned()
+    }
+
     fn uid_of(&self, object: &Value) -> Option<Value> {
         let (api, metadata) = (&self.scenario.cluster.api, &object["metadata"]);
         let namespace = metadata["namespace"].as_str().unwrap_or(&self.scenario.namespace);
@@ -173,16 +211,22 @@ impl Run {
 
     fn expect_refusal(&self, says: &str) {
         let before = self.uid_of(self.last());
-        self.scenario.refused_plan().says(says);
+        let refusal = self.scenario.refused_plan();
+        match says.split_once("replace_on_changes = [\"") {
+            // A bundle's line has the member before the path.
+            Some((_, path)) if self.input.is_bundle() => refusal.says("replace_on_changes = [\"").says(path),
+            _ => refusal.says(says),
+        };
         assert_eq!(self.uid_of(self.last()), before);
         // Even a destroy begins by planning the configuration.
         self.scenario.configure("");
     }
 
-    fn apply(&self, address: &str, action: Action, makes_new_object: bool, step: &Step) {
+    fn apply(&mut self, address: &str, action: Action, makes_new_object: bool, step: &Step) {
         let before = self.uid_of(self.last());
-        let plan = self.scenario.apply();
-        if !(step.respelled && self.input == Input::WriteOnly && plan.action(address) == Action::None) {
+        let plan = if self.input.is_bundle() { self.apply_bundle(action, step) } else { self.scenario.apply() };
+        let is_unseen = step.respelled && self.input.is_write_only() && plan.action(address) == Action::None;
+        if !self.input.is_bundle() && !is_unseen {
             plan.expect(address, action);
         }
         if let Some(words) = &step.says {
@@ -194,8 +238,42 @@ impl Run {
 
         let state = self.scenario.state_text();
         assert!(!state.contains("CANARY-hand") && !state.contains("Q0FOQVJZLWhhbm"), "a live secret reached the state");
-        if self.input == Input::WriteOnly {
+        if self.input.is_write_only() {
             assert_eq!(canary::find(&state), None, "a write-only value reached the state");
         }
+    }
+
+    /// Plans and applies the bundle, whose `changes` must name what a single resource would plan for the last member.
+    fn apply_bundle(&mut self, action: Action, step: &Step) -> Plan {
+        let plan = self.scenario.plan();
+        let changes = Changes::planned(&self.scenario, BUNDLE);
+        self.scenario.apply_saved();
+        let ids = self.objects.iter().map(|object| self.scenario.id(object)).collect();
+        let before = mem::replace(&mut self.applied, Applied { ids, options: step.options.clone() });
+        let (ids, id) = (&self.applied.ids, self.scenario.id(self.last()));
+        let has_same_options = before.options == step.options;
+
+        let Some(changes) = changes else {
+            let has_unknowns = self.objects.iter().any(|object| object.to_string().contains("LATE-"));
+            assert!(has_unknowns, "`changes` is unknown though the input is known, in {}", *plan);
+            return plan;
+        };
+        let expected = match action {
+            Action::None => None,
+            // A single resource plans an update for its arguments, too. For a bundle that changes no member.
+            Action::Update if changes.of(&id).is_none() && (step.respelled || !has_same_options) => None,
+            Action::Update => Some(Change::Update),
+            Action::Replace if before.ids.contains(&id) => Some(Change::Replace),
+            // A member with a new name is a new member.
+            Action::Create | Action::Replace => Some(Change::Create),
+            Action::Delete => panic!("a step cannot delete its last object"),
+        };
+        assert_eq!(changes.of(&id), expected, "for {id} from {}", *plan);
+        let left: BTreeSet<_> = before.ids.into_iter().filter(|id| !ids.contains(id)).collect();
+        assert_eq!(changes.ids(Change::Delete), left, "deleted by {}", *plan);
+        if action == Action::None && has_same_options {
+            plan.expect(BUNDLE, Action::None);
+        }
+        plan
     }
 }
