@@ -101,3 +101,15 @@ pub fn live_secret(scenario: &Scenario, name: &str) -> Value {
     let data = secret["data"].as_object().into_iter().flatten();
     data.map(|(key, value)| (key, String::from_utf8(decode(value)).unwrap())).collect()
 }
+
+/// The object without what may differ between two creates of it.
+pub fn comparable(object: Value) -> Value {
+    let metadata = json!({"labels": object["metadata"]["labels"], "annotations": object["metadata"]["annotations"]});
+    // The provider and the Deployment controller each keep one annotation.
+    let theirs =
+        json!({"annotations": {"terraform-provider-kube/owner": null, "deployment.kubernetes.io/revision": null}});
+    // The status and the rest of the metadata are the server's.
+    let mut object = merged(object, json!({"status": null}));
+    object["metadata"] = merged(metadata, theirs);
+    object
+}

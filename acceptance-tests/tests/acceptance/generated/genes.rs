@@ -1,4 +1,4 @@
-//! Random valid Deployments and Secrets. Each choice has a gene of its own, so that a mutation is a small edit.
+//! Random valid Deployments, Secrets and ConfigMaps. Each choice has a gene of its own, so that a mutation is a small edit.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -23,7 +23,11 @@ impl Genes {
 
     pub fn express(&self, kind: &str, name: &str) -> Value {
         let mut choices = Choices(self.0.iter());
-        let content = if kind == "Secret" { choices.secret() } else { choices.deployment() };
+        let content = match kind {
+            "Secret" => choices.secret(),
+            "ConfigMap" => choices.config_map(),
+            _ => choices.deployment(),
+        };
         let metadata = json!({"name": name, "labels": choices.labels(), "annotations": choices.annotations()});
         without_nulls(merged(content, json!({"kind": kind, "metadata": metadata})))
     }
@@ -98,6 +102,12 @@ impl Choices<'_> {
             secret = merged(secret, self.one_of(entry));
         }
         secret
+    }
+
+    fn config_map(&mut self) -> Value {
+        let data = json!({"level": self.text(), "app.conf": self.maybe_text(), "0": self.maybe_text()});
+        let binary = self.maybe(json!([{"blob": "/wD+"}, {"blob": "AA=="}]));
+        json!({"apiVersion": "v1", "data": data, "binaryData": binary, "immutable": self.one_of(json!([null, null, true]))})
     }
 
     fn deployment(&mut self) -> Value {
