@@ -64,6 +64,16 @@ impl Running {
         kill_process_group(Pid::from_child(&self.watchdog), Signal::INT).expect("the group is ours");
     }
 
+    /// Does what `timeout` and CI runners do to cancel: sends SIGTERM to the program and all its children.
+    pub fn terminate(&self) {
+        kill_process_group(Pid::from_child(&self.watchdog), Signal::TERM).expect("the group is ours");
+    }
+
+    /// Sends SIGKILL to the program alone.
+    pub fn kill(&mut self) {
+        self.child.kill().expect("the child is ours");
+    }
+
     pub fn finish(mut self) -> Output {
         let started = Instant::now();
         while !self.has_ended() {
@@ -107,7 +117,7 @@ pub(crate) fn run_at_exit(command: &Command) {
 
 fn shell_awaiting_our_end(then: &str) -> Command {
     let mut shell = Command::new("sh");
-    shell.arg("-c").arg(format!("trap '' INT; read -r _; {then}"));
+    shell.arg("-c").arg(format!("trap '' INT TERM; read -r _; {then}"));
     shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     shell
 }

@@ -80,6 +80,8 @@ pub enum Fault {
     Reset,
     /// Passes the request on, and resets the connection when the answer comes.
     LoseReply,
+    /// Passes the request on, and keeps the answer back for ever.
+    WithholdReply,
     /// Never answers.
     Hang,
 }
@@ -107,6 +109,7 @@ struct Script {
     rule: Option<Rule>,
     round_trip: Duration,
     requests: Vec<Request>,
+    has_withheld_reply: bool,
 }
 
 struct Relay {
@@ -168,6 +171,11 @@ impl Proxy {
     /// Whether any request since the last [`Proxy::take_requests`] matches.
     pub fn has_seen(&self, matches: impl Fn(&Request) -> bool) -> bool {
         self.relay.script().requests.iter().any(matches)
+    }
+
+    /// Whether the server has answered a request that met [`Fault::WithholdReply`].
+    pub fn has_withheld_reply(&self) -> bool {
+        self.relay.script().has_withheld_reply
     }
 }
 
@@ -240,6 +248,11 @@ impl Relay {
             }
             Some(Fault::Reset) => Err("reset".into()),
             Some(Fault::LoseReply) => self.pass_on(request).await.and(Err("reply lost".into())),
+            Some(Fault::WithholdReply) => {
+                let _reply = self.pass_on(request).await;
+                self.script().has_withheld_reply = true;
+                std::future::pending().await
+            }
             Some(Fault::Hang) => std::future::pending().await,
         }
     }

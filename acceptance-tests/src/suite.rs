@@ -75,6 +75,16 @@ impl Suite {
         }
     }
 
+    /// Runs a part of a test, and returns the report of its failure instead of ending the test.
+    pub fn attempt<T>(part: impl FnOnce() -> T) -> Result<T, String> {
+        panic::catch_unwind(AssertUnwindSafe(part)).map_err(|panic| {
+            if panic.is::<TooOld>() {
+                panic::resume_unwind(panic);
+            }
+            LAST_PANIC.with_borrow(Option::clone).unwrap_or_default()
+        })
+    }
+
     /// The number in an environment variable.
     pub fn setting(variable: &str, default: u64) -> u64 {
         env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))

@@ -15,6 +15,7 @@ mod functions;
 mod generated;
 mod harness;
 mod import;
+mod interruptions;
 mod kinds;
 mod limits;
 mod manual;
@@ -61,6 +62,7 @@ fn main() -> ExitCode {
     generated::register(&mut suite);
     harness::register(&mut suite);
     import::register(&mut suite);
+    interruptions::register(&mut suite);
     kinds::register(&mut suite);
     limits::register(&mut suite);
     moved::register(&mut suite);
