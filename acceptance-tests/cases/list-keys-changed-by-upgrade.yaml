@@ -36,7 +36,7 @@ steps:
     spec:
       refs:
       - {name: a, key: x}
-      - {name: b, key: y}
+      - {name: b, key: 'y'}
   plan: create
 - {kubectl: 'patch crd rings.SCENARIO.example --type=json -p ''[{"op": "replace", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/refs",
     "value": {"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name", "key"], "items": {"type": "object",
