@@ -97,6 +97,13 @@ impl Bundle {
             }
             candidate.is_wanted = true;
         }
+        // A plan that would replace a kept member is refused, so its user deletes it first.
+        for candidate in self.candidates.iter_mut().filter(|candidate| candidate.is_kept) {
+            let live = scenario.find(Kind::of(&candidate.specimen.object()), &candidate.specimen.name);
+            if candidate.allowed_changes(scenario, live.as_ref()) == [Some(Change::Replace)] {
+                candidate.delete_by_hand(scenario);
+            }
+        }
     }
 
     fn resource(&self, scenario: &Scenario) -> String {

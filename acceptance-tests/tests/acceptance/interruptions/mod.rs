@@ -57,9 +57,10 @@ pub fn register(suite: &mut Suite) {
             let reference = Arc::new(OnceLock::new());
             for way in ways {
                 let reference = reference.clone();
-                suite.rotate(&format!("interruptions::{}::{operation}::{way}", subject.name), &Cli::BOTH, move |cli| {
+                let name = format!("interruptions::{}::{operation}::{way}", subject.name);
+                suite.rotate(&name.clone(), &Cli::BOTH, move |cli| {
                     let reference = reference.get_or_init(|| undisturbed(subject, operation, cli));
-                    interrupt_at(points, reference.requests, |point| {
+                    interrupt_at(&name, points, reference.requests, |point| {
                         Run::prepare(subject, operation, cli).survives(way, point, &reference.snapshot)
                     });
                 });
@@ -75,11 +76,16 @@ fn undisturbed(subject: &Subject, operation: Operation, cli: Cli) -> Reference {
 }
 
 /// Runs `trial` at the points. It says whether the apply got that far: the number of requests varies with the waits.
-fn interrupt_at(points: Points, requests: usize, trial: impl Fn(usize) -> bool) {
+fn interrupt_at(name: &str, points: Points, requests: usize, trial: impl Fn(usize) -> bool) {
     let mut failures = Vec::new();
     let mut is_reached = |point| {
         Suite::attempt(|| trial(point)).unwrap_or_else(|report| {
-            failures.push(format!("with KUBE_TEST_REQUEST={point}: {report}"));
+            let failure = format!("with KUBE_TEST_REQUEST={point}: {report}");
+            // The closing report of such a run can be an hour away.
+            if matches!(points, Points::Every) {
+                eprintln!("{name} fails {failure}");
+            }
+            failures.push(failure);
             true
         })
     };
