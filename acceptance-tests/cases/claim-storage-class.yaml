@@ -30,7 +30,7 @@ steps:
       resources:
         requests: {storage: 1Gi}
   plan: refused
-  says: replace_on_changes
+  says: would delete stored data
 - plan: replace
   live: {.spec.storageClassName: fast}
   options:

@@ -10,8 +10,10 @@ steps:
 - edit: {metadata: {name: taken}}
   plan: refused
   says: which someone else has made
+  bundle_warns: Object already exists
 - edit: {kind: ServiceAccount, metadata: {name: default}, data: null}
   plan: refused
   says: which someone else has made
+  bundle_warns: Object already exists
 - edit: {kind: ConfigMap, metadata: {name: ledger}, data: {level: low}}
   plan: none

@@ -35,6 +35,7 @@ struct Step {
     options: BTreeMap<String, Value>,
     plan: Option<Outcome>,
     says: Option<String>,
+    bundle_warns: Option<String>,
     respelled: bool,
     live: BTreeMap<String, String>,
 }
@@ -141,6 +142,9 @@ impl Run {
                 self.configure(&step.options)
             };
             match outcome {
+                Outcome::Refused if self.input.is_bundle() && step.bundle_warns.is_some() => {
+                    self.scenario.plan().warnings().says(step.bundle_warns.as_deref().unwrap());
+                }
                 Outcome::Refused => self.expect_refusal(step.says.as_deref().expect("a refusal says something")),
                 Outcome::Adopt => self.apply(&address, Action::Create, false, &step),
                 Outcome::Planned(action) => {
