@@ -13,6 +13,7 @@ use std::{
 };
 
 use acceptance_tests::{Cli, Cluster, Kind, Scenario, Suite, canary, eventually, tools};
+use base64::prelude::*;
 use serde_json::{Value, json};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -74,6 +75,8 @@ impl Fixture {
         fs::create_dir_all(&release).unwrap();
         fs::write(release.join("state.json"), scenario.state_text()).unwrap();
         fs::write(release.join("objects.json"), format!("{objects:#}\n")).unwrap();
+        let namespace_uid = scenario.uid(Kind::NAMESPACE, self.namespace);
+        fs::write(release.join("namespace-uid"), format!("{}\n", namespace_uid.as_str().unwrap())).unwrap();
     }
 
     fn open_every_release(&self, cli: Cli) {
@@ -83,7 +86,13 @@ impl Fixture {
         for release in &releases {
             let read = |file| fs::read_to_string(release.join(file)).unwrap();
             let scenario = self.scenario(cli);
-            restore(&scenario, read("state.json"), serde_json::from_str(&read("objects.json")).unwrap());
+            let mut state = read("state.json");
+            // 0.1.0 does not record it.
+            if let Ok(old_uid) = fs::read_to_string(release.join("namespace-uid")) {
+                let new_uid = scenario.uid(Kind::NAMESPACE, self.namespace);
+                state = replace_in_private_data(&state, old_uid.trim(), new_uid.as_str().unwrap());
+            }
+            restore(&scenario, state, serde_json::from_str(&read("objects.json")).unwrap());
             (self.check)(&scenario);
 
             scenario.destroy();
@@ -99,6 +108,20 @@ impl Fixture {
 /// Sets a variable that the fixture's configuration declares.
 fn set(scenario: &Scenario, variable: &str, value: impl Into<Value>) {
     scenario.write(&format!("{variable}.auto.tfvars.json"), json!({variable: value.into()}).to_string());
+}
+
+/// Replaces one uid by another in each resource's private data. A new Namespace would run its expired Jobs again.
+fn replace_in_private_data(state: &str, old_uid: &str, new_uid: &str) -> String {
+    let mut state: Value = serde_json::from_str(state).unwrap();
+    for resource in state["resources"].as_array_mut().unwrap() {
+        let private = &mut resource["instances"][0]["private"];
+        let mut bytes = BASE64_STANDARD.decode(private.as_str().unwrap()).unwrap();
+        while let Some(start) = bytes.windows(old_uid.len()).position(|window| window == old_uid.as_bytes()) {
+            bytes.splice(start..start + old_uid.len(), new_uid.bytes());
+        }
+        *private = BASE64_STANDARD.encode(bytes).into();
+    }
+    state.to_string()
 }
 
 /// Creates the objects and writes the state. The server picks uids, so the state is given the new ones.
