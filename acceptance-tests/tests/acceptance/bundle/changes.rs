@@ -1,6 +1,6 @@
 //! What a bundle's plan says about a change, and what its apply writes.
 
-use acceptance_tests::{Action, Cli, Kind, Running, Scenario, Suite};
+use acceptance_tests::{Action, Cli, Kind, Running, Scenario, Suite, tools};
 use serde_json::{Value, json};
 
 use super::{ADDRESS, configure, inventory, resource, take_writes, write_documents};
@@ -134,8 +134,9 @@ fn the_manuals_rule_denies_deletions(cli: Cli) {
     let rule = include_str!("../../../../examples-tf/bundle/deny-deletes.sh").replace("terraform ", &format!("{cli} "));
     let passes = || {
         scenario.plan();
-        let (terraform, mut shell) = (scenario.command(&[]), std::process::Command::new("sh"));
+        let (terraform, mut shell) = (scenario.command(&[]), std::process::Command::new("/bin/sh"));
         shell.env_clear().envs(terraform.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.env("PATH", tools::folder().join("bin"));
         let verdict = Running::start(shell.current_dir(scenario.path("")).args(["-c", &rule])).finish();
         assert_eq!(verdict.text.trim(), if verdict.code == Some(0) { "true" } else { "false" }, "{verdict}");
         verdict.code == Some(0)
