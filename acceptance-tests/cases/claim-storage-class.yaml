@@ -30,7 +30,7 @@ steps:
       resources:
         requests: {storage: 1Gi}
   plan: refused
-  says: would delete stored data
+  says: replace_on_changes
 - plan: replace
   live: {.spec.storageClassName: fast}
   options:

@@ -118,13 +118,16 @@ impl Desired {
         meta(&self.object, "generateName").chars().take(MAX_PREFIX).collect()
     }
 
+    pub(super) fn could_be_named(&self, name: &str) -> bool {
+        name.strip_prefix(&self.name_prefix()).is_some_and(|suffix| suffix.len() == SUFFIX_LENGTH)
+    }
+
     /// Names an object that has only a `generateName`, since server-side apply needs a name. `earlier` is kept if it
     /// could have come from the same prefix.
     pub fn generate_name(&mut self, earlier: Option<&str>) {
         let prefix = self.name_prefix();
         if meta(&self.object, "name").is_empty() && self.object["metadata"].is_object() {
-            let fits = |name: &&str| name.strip_prefix(&prefix).is_some_and(|suffix| suffix.len() == SUFFIX_LENGTH);
-            let name = match earlier.filter(fits) {
+            let name = match earlier.filter(|name| self.could_be_named(name)) {
                 _ if prefix == UNKNOWN => prefix.clone(),
                 Some(name) => name.to_owned(),
                 None => prefix.clone() + &random_token::<3>()[..SUFFIX_LENGTH],

@@ -65,7 +65,7 @@ impl Journal {
     }
 
     /// Notes, ahead of the first request, that these objects are about to get `token`.
-    pub(super) fn record_creates(&self, token: &str, ids: &[ObjectId]) {
+    pub(super) fn record_writes(&self, token: &str, ids: &[ObjectId]) {
         let open = || {
             let path = FOLDER.join(CREATES.to_owned() + &random_token::<8>());
             let file = fs::create_dir_all(&*FOLDER).and_then(|()| File::create(&path))?;
@@ -104,6 +104,14 @@ impl Journal {
     /// The objects that a killed run was creating for the resource with this token.
     pub(super) fn interrupted_creates(&self, token: &str) -> Vec<ObjectId> {
         self.interrupted().tokens.iter().filter(|(_, it)| *it == token).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// Takes the note of one interrupted create whose id `fits`, so that no other resource gets it.
+    pub(super) fn take_interrupted(&self, fits: impl Fn(&ObjectId) -> bool) -> Option<(ObjectId, String)> {
+        let mut interrupted = self.interrupted();
+        let id = interrupted.tokens.keys().find(|id| fits(id))?.clone();
+        interrupted.has_changed = true;
+        interrupted.tokens.remove_entry(&id)
     }
 
     /// Drops the note of an interrupted create, now that state has the object or it does not exist.

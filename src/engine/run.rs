@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::sync::{OnceCell, watch};
 
 use super::decide::facts::Vacancy;
+use super::desired::Desired;
 use super::journal::Journal;
 use super::tracked::{Inventory, Tracked};
 use crate::cluster::{Age, Endpoint};
@@ -141,6 +142,11 @@ impl Run {
     }
 
     pub fn note_staying(&self, tracked: &Tracked) {
+        tracked
+            .owner
+            .iter()
+            .filter(|_| tracked.uid.is_some())
+            .for_each(|token| self.journal.settle(&tracked.id, token));
         self.change_claim(&tracked.id, |claim| {
             claim.leaving.take_if(|token| Some(&*token) == tracked.owner.as_ref());
             claim.staying = tracked.owner.clone().or(claim.staying.take());
@@ -164,6 +170,19 @@ impl Run {
             .keys()
             .filter(|id| claims.get(id).is_some_and(|it| it.seemed_vacant && it.staying == it.wanted_from))
             .collect()
+    }
+
+    /// Names an object that has only a `generateName`. One that a killed run left under that prefix is taken back.
+    pub fn generate_name(&self, desired: &mut Desired) {
+        let wanted = desired.id();
+        let fits = |id: &ObjectId| {
+            wanted.name.is_empty()
+                && (&id.kind, &id.namespace) == (&wanted.kind, &wanted.namespace)
+                && desired.could_be_named(&id.name)
+        };
+        let left = self.journal.take_interrupted(fits);
+        left.iter().for_each(|(id, token)| self.journal.save(TAKEOVER, id, token));
+        desired.generate_name(left.as_ref().map(|(id, _)| id.name.as_str()));
     }
 
     /// Whether the plan found that the object with this token may be taken over.

@@ -53,7 +53,7 @@ fn specimens(kind: &str) -> Vec<Value> {
         "CronJob" => json!({"spec": {"schedule": "@daily", "jobTemplate": job}}),
         "Secret" => json!({}),
         "Service" => json!({"spec": {"type": "LoadBalancer", "selector": {"app": "web"}, "ports": [{"port": 80}]}}),
-        "NetworkPolicy" => json!({"spec": {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"ports": [{"port": 80}]}]}}),
+        "NetworkPolicy" => json!({"spec": {"podSelector": {"matchLabels": {"app": "web"}}, "policyTypes": ["Ingress"], "ingress": [{"ports": [{"port": 80}]}]}}),
         "Endpoints" => json!({"subsets": [{"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]}]}),
         "EndpointSlice" => json!({"addressType": "IPv4", "ports": [{"name": "web", "port": 80}]}),
         "PersistentVolumeClaim" => json!({"spec": claim}),

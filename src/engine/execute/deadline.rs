@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::cluster::{ApiError, Malformation, Refusal};
-use crate::engine::{Engine, Timeout};
+use crate::engine::{Engine, OnRefusal, Timeout};
 use crate::object::Kind;
 
 /// For the server to take up a definition that this run has written.
@@ -43,7 +43,8 @@ impl Deadline {
     /// Sleeps if `error` is about something that may yet arrive in this apply, and returns whether to try again.
     pub async fn outlasts(&self, engine: &Engine, started: Instant, error: &ApiError, kind: &Kind) -> bool {
         let allowed = match error.refusal() {
-            Some(Refusal::Missing(_) | Refusal::WebhookDown) => self.for_prerequisites,
+            // A quota counts a deleted object for a moment longer.
+            Some(Refusal::Missing(_) | Refusal::WebhookDown | Refusal::HeldByPredecessor) => self.for_prerequisites,
             Some(Refusal::NotServed | Refusal::Unavailable | Refusal::Malformed(Malformation::UnknownField))
                 if kind.is_custom() =>
             {
@@ -55,11 +56,7 @@ impl Deadline {
                 SCHEMA_WAIT
             }
             // The user has said that this apply may relax a rule, which takes the server a moment to see.
-            Some(Refusal::Policy | Refusal::HeldByPredecessor)
-                if engine.on_refusal.get() == Some(&crate::engine::OnRefusal::Warn) =>
-            {
-                SCHEMA_WAIT
-            }
+            Some(Refusal::Policy) if engine.on_refusal.get() == Some(&OnRefusal::Warn) => SCHEMA_WAIT,
             _ => return false,
         };
         self.pause(engine, started, allowed).await

@@ -92,11 +92,7 @@ impl Engine {
         });
         let (due, idle): (Vec<_>, Vec<_>) = objects.partition(|(step, ..)| step.writes());
         let staying = due.iter().chain(&idle).map(|(_, id, _)| id.clone()).chain(input.held).collect_vec();
-        let unclaimed =
-            |id: &&ObjectId| execution.tracked(id).is_none_or(|it| it.uid.is_none() || !it.last.is_claimed());
-        self.run
-            .journal
-            .record_creates(token, &due.iter().map(|(_, id, _)| id).filter(unclaimed).cloned().collect_vec());
+        self.run.journal.record_writes(token, &due.iter().map(|(_, id, _)| id.clone()).collect_vec());
         due.iter().for_each(|(.., desired)| self.run.expect(&desired.object));
         for (id, tracked) in lock(&execution.inventory).iter_mut() {
             tracked.last.is_leaving = matches!(steps.get(id), Some(Step::Defer | Step::Delete(_) | Step::Release));

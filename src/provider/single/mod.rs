@@ -159,16 +159,22 @@ impl Single {
     /// Completes the identity of the desired object, and returns its id if that is known.
     async fn identify(&self, desired: &mut Desired, inputs: &Inputs<'_>) -> Result<Option<ObjectId>, Problem> {
         let (old, kind) = (inputs.inventory.keys().next(), input::kind(&desired.object));
-        if old.is_some() || self.engine.run.is_applying() && inputs.arguments.get("uid").is_unknown() {
-            desired.generate_name(old.map(|it| it.name.as_str()));
-        }
         let is_namespaced = match (kind, old) {
             (Some(kind), _) if old.is_none_or(|old| old.kind != kind) => {
                 self.engine.is_namespaced(&kind, text(&desired.object["apiVersion"])).await?
             }
             (_, old) => old.map(|old| old.namespace.is_some()),
         };
-        Ok(input::place(&mut desired.object, is_namespaced, inputs.arguments.get("namespace")))
+        let place =
+            |desired: &mut Desired| input::place(&mut desired.object, is_namespaced, inputs.arguments.get("namespace"));
+        place(desired);
+        match old {
+            Some(old) => desired.generate_name(Some(&old.name)),
+            // Only the apply, whose arguments are the planned ones, may pick a name.
+            None if inputs.arguments.get("uid").is_unknown() => self.engine.run.generate_name(desired),
+            None => {}
+        }
+        Ok(place(desired))
     }
 }
 
