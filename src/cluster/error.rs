@@ -1,8 +1,6 @@
 //! How a request fails.
 
-use serde::Deserialize;
-
-use super::Refusal;
+use super::refusal::{Refusal, Status};
 
 #[derive(Clone, Debug)]
 pub enum ApiError {
@@ -13,35 +11,6 @@ pub enum ApiError {
     Unreachable(String),
     Credentials(String),
     Stopped,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Status {
-    kind: String,
-    pub code: u16,
-    pub(super) reason: String,
-    /// May quote any value, so must be redacted before it is shown.
-    pub message: String,
-    pub details: Details,
-    #[serde(skip)]
-    pub refusal: Refusal,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Details {
-    pub name: String,
-    pub kind: String,
-    pub causes: Vec<Cause>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Cause {
-    pub reason: String,
-    pub message: String,
-    pub field: String,
 }
 
 impl ApiError {

@@ -14,10 +14,10 @@ mod transport;
 mod watch;
 
 pub use discovery::{Endpoint, Lookup};
-pub use error::{ApiError, Status};
+pub use error::ApiError;
 pub use handle::{Guard, Handle, Mode, Propagation, Selection};
 pub use read_ahead::Age;
-pub use refusal::{Invalidity, Malformation, Prerequisite, Refusal};
+pub use refusal::{Invalidity, Malformation, Prerequisite, Refusal, Status};
 pub use settings::{Exec, Impersonation, Settings};
 pub use watch::Latest;
 

@@ -3,8 +3,38 @@
 //! Code, reason and details decide wherever they can. The server draws a few distinctions only in prose; those phrases
 //! all stand here, and are looked for only in the server's own words, never in those of a policy.
 
-use super::Status;
+use serde::Deserialize;
+
 use crate::object::compare::amount;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub(super) kind: String,
+    pub code: u16,
+    pub(super) reason: String,
+    /// May quote any value, so must be redacted before it is shown.
+    pub message: String,
+    pub details: Details,
+    #[serde(skip)]
+    pub refusal: Refusal,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    pub name: String,
+    pub kind: String,
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Cause {
+    pub reason: String,
+    pub message: String,
+    pub field: String,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Refusal {
@@ -93,7 +123,7 @@ impl Refusal {
             // This is what a JSON patch gets that no longer fits the object.
             422 if details.causes.is_empty() => Self::Outdated,
             422 if details.causes.iter().all(|cause| !cause.reason.is_empty() && cause.field != "patch") => {
-                let clashes = |cause: &super::error::Cause| {
+                let clashes = |cause: &Cause| {
                     matches!(cause.reason.as_str(), "FieldValueDuplicate" | "FieldValueRequired")
                         || cause.message.contains("may not be specified")
                         || cause.message.contains("more than 1")

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use similar::{ChangeTag, TextDiff};
 
-use super::observe::Comparison;
+use super::comparison::Comparison;
 use super::tracked::Tracked;
 use crate::kinds::Rules;
 use crate::kinds::defaults::{Defaults, strip};

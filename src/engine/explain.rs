@@ -4,7 +4,6 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
-use super::report::Notes;
 use crate::cluster::{ApiError, Handle, Malformation, Prerequisite, Refusal, Status};
 use crate::kinds::secrets::secret_values;
 use crate::object::compare::malformed_quantities;
@@ -12,6 +11,12 @@ use crate::object::redact::Author;
 use crate::object::{Json, ObjectId, Problem};
 
 const MAX_LISTED: usize = 20;
+
+/// Where diagnostics go, beside the one error that a call may return.
+pub trait Notes: Sync {
+    fn warn(&self, problem: Problem);
+    fn fail(&self, problem: Problem);
+}
 
 /// Explains a failed request. `objects` are those whose values the server may have quoted.
 pub fn failure(error: &ApiError, verb: &str, subject: &dyn Display, objects: &[&Json]) -> Problem {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::execute::wait;
+use super::wait;
 use super::{Engine, Found, Notes, explain};
 use crate::cluster::{Age, Endpoint, Handle, Latest, Lookup, Selection};
 use crate::kinds::readiness::{Goal, Progress, progress};

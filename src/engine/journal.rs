@@ -12,7 +12,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::run::lock;
+use super::lock;
 use crate::object::{Key, ObjectId, random_token};
 
 const CREATES: &str = "creates-";

@@ -3,6 +3,7 @@
 //! [`observe`] reads and makes dry runs, [`decide`] is pure and gives each object one [`Step`], and [`execute`] alone
 //! writes. [`plan`] puts the first two together.
 
+mod comparison;
 mod decide;
 mod describe;
 mod desired;
@@ -16,22 +17,25 @@ mod options;
 mod plan;
 mod report;
 mod run;
+mod sharing;
 mod tracked;
+mod wait;
 mod write;
 
+pub use comparison::Difference;
 pub use decide::{Named, Naming, Step};
 pub use desired::{Desired, Exposure, Hold, Source};
 pub use execute::{Successor, Work, Written};
+pub use explain::Notes;
 pub use inquire::Query;
 pub use last_applied::{Expiry, HeldSummary, JobOutcome, LastApplied, Origin, Presence, Summary};
-pub use observe::{Difference, Found, Observed};
+pub use observe::{Found, Observed};
 pub use options::{Adoption, OnRefusal, Options, Retention, Timeout, Wait};
 pub use plan::{Change, Input, Purpose};
-pub use report::Notes;
 pub use run::Run;
 pub use tracked::{Inventory, Tracked};
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use futures::StreamExt;
 use tokio_util::sync::CancellationToken;
@@ -88,4 +92,8 @@ impl Engine {
 /// Runs jobs a bounded number at a time. The results come in any order.
 pub async fn concurrently<T>(jobs: Vec<impl Future<Output = T>>) -> Vec<T> {
     futures::stream::iter(jobs).buffer_unordered(CONCURRENCY).collect().await
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

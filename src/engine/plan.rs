@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use k8s_openapi::jiff::Timestamp;
 
+use super::comparison::Live;
+use super::comparison::{Comparison, Difference};
 use super::decide::facts::{Creation, Doubt, DryRun, Facts, Terms};
 use super::decide::leaving::{self, Departure};
 use super::decide::{Decision, Named, Naming, Question, Step, Undecided, staying};
-use super::observe::compare::Live;
+use super::explain::Notes;
 use super::observe::dry_run::Trial;
-use super::observe::{Comparison, Difference};
-use super::report::{Notes, Report};
+use super::report::Report;
 use super::{Desired, Engine, Hold, Inventory, Options, Presence, Retention, Tracked, concurrently, describe, explain};
 use crate::kinds::definitions;
 use crate::object::placeholder::has_unknown;

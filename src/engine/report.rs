@@ -6,15 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use itertools::Itertools;
 
-use super::explain::list;
-use super::run::lock;
+use super::explain::{Notes, list};
+use super::lock;
 use crate::object::{ObjectId, Problem};
-
-/// Where diagnostics go, beside the one error that a call may return.
-pub trait Notes: Sync {
-    fn warn(&self, problem: Problem);
-    fn fail(&self, problem: Problem);
-}
 
 #[derive(Default)]
 pub struct Report {

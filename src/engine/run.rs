@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{OnceCell, watch};
@@ -10,6 +10,7 @@ use tokio::sync::{OnceCell, watch};
 use super::decide::facts::Vacancy;
 use super::desired::Desired;
 use super::journal::Journal;
+use super::lock;
 use super::tracked::{Inventory, Tracked};
 use crate::cluster::{Age, Endpoint};
 use crate::kinds::{definitions, services};
@@ -61,10 +62,6 @@ pub(super) struct Claim {
     seemed_vacant: bool,
     /// A create of this apply has taken it over, or has failed to.
     pub is_contested: bool,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Run {

@@ -1,9 +1,8 @@
 //! Values that nobody chose. Only taking over an existing object needs these tables; convergence does not.
 
-use super::{Rules, pod, rules};
+use super::{Rules, rules};
 use crate::object::compare::{FREE_FORM, covers, pair, scalar_text};
-use crate::object::merge::counterpart;
-use crate::object::{FieldSet, Json, Managers, Path, items, text};
+use crate::object::{FieldSet, Json, Path, items, text};
 
 /// Whose defaults to strip. Each takes in those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -116,25 +115,6 @@ pub fn pull_policy(image: &str) -> &'static str {
     let name = image.rsplit('/').next().unwrap_or(image);
     let tag = name.split('@').next().and_then(|it| it.split_once(':')).map(|(_, tag)| tag);
     if tag == Some("latest") || tag.is_none() && !name.contains('@') { "Always" } else { "IfNotPresent" }
-}
-
-/// The values in `live` that hashicorp/kubernetes sent, that `wanted` does not ask for, and that weaken security.
-pub fn weakening(live: &Json, wanted: &Json) -> Vec<Path> {
-    let mut suspects: Vec<_> =
-        pod::specs(live).into_iter().map(|spec| (spec.key("automountServiceAccountToken"), true)).collect();
-    for (container, _) in pod::listed(live, &pod::CONTAINER_LISTS) {
-        let context = container.key("securityContext");
-        suspects.extend([(context.key("runAsNonRoot"), false), (context.key("allowPrivilegeEscalation"), true)]);
-    }
-    let (managers, shape) = (Managers::of(live), FieldSet::all(live));
-    let is_unasked = |path: &Path| {
-        managers.at(path).any(|it| it.name == "HashiCorp") && counterpart(wanted, live, &shape, path).is_none()
-    };
-    suspects
-        .into_iter()
-        .filter(|(path, weak)| path.get(live).is_some_and(|it| it == weak) && is_unasked(path))
-        .map(|(path, _)| path)
-        .collect()
 }
 
 /// Strips from the state of hashicorp/kubernetes what nobody set. That has a zero value for every such argument.
@@ -259,7 +239,7 @@ mod tests {
             "containers": [{"image": "a:1", "imagePullPolicy": "Always", "resources": {}, "ports": [{"protocol": "TCP"}, {"protocol": "UDP"}]}],
             "volumes": [{"emptyDir": {}}],
         });
-        strip(&crate::kinds::definitions::CUSTOM, Defaults::Neutral, &mut spec, "spec");
+        strip(&Rules::OF_PODS, Defaults::Neutral, &mut spec, "spec");
         let expected = json!({
             "nodeSelector": {"optional": "false"},
             "containers": [{"image": "a:1", "imagePullPolicy": "Always", "ports": [{}, {"protocol": "UDP"}]}],

@@ -192,6 +192,9 @@ impl Rules {
         failure: |_| None,
     };
 
+    /// For a part of a pod template by itself.
+    const OF_PODS: Self = Self { has_pods: true, ..Self::PLAIN };
+
     const fn of<R: Resource>(namespaced: bool) -> Self {
         let api = Api { api_version: R::API_VERSION, kind: R::KIND, plural: R::URL_PATH_SEGMENT, namespaced };
         Self { api: Some(api), ..Self::PLAIN }

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use super::defaults::{Defaults, pull_policy, strip};
-use super::definitions::{CUSTOM, is_crd};
 use super::fix_up::Update;
+use super::{Rules, kind_of};
+use crate::object::merge::counterpart;
 use crate::object::placeholder::UNKNOWN;
-use crate::object::{Fields, Json, Kind, Path, Pattern, Problem, Step, items, members, text};
+use crate::object::{FieldSet, Fields, Json, Kind, Managers, Path, Pattern, Problem, Step, items, members, text};
 
 pub const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 /// The order in which hashicorp/kubernetes sends the projections of one source.
@@ -30,7 +32,7 @@ pub fn specs(object: &Json) -> Vec<Path> {
         }
     }
     let mut found = Vec::new();
-    if !is_crd(&Kind::of(object)) {
+    if Kind::of(object) != kind_of::<CustomResourceDefinition>() {
         search(object, &mut Path::default(), &mut found);
     }
     found
@@ -90,7 +92,7 @@ fn signature(source: &Json) -> String {
         }
     }
     let mut source = source.clone();
-    strip(&CUSTOM, Defaults::Neutral, &mut source, "sources");
+    strip(&Rules::OF_PODS, Defaults::Neutral, &mut source, "sources");
     let mut signature = String::new();
     leaves(&source, &mut signature);
     signature
@@ -201,6 +203,25 @@ pub fn alias_of(pattern: &Pattern) -> Option<Pattern> {
     pattern
         .renamed("serviceAccount", "serviceAccountName")
         .or_else(|| pattern.renamed("serviceAccountName", "serviceAccount"))
+}
+
+/// The values in `live` that hashicorp/kubernetes sent, that `wanted` does not ask for, and that weaken security.
+pub fn weakening(live: &Json, wanted: &Json) -> Vec<Path> {
+    let mut suspects: Vec<_> =
+        specs(live).into_iter().map(|spec| (spec.key("automountServiceAccountToken"), true)).collect();
+    for (container, _) in listed(live, &CONTAINER_LISTS) {
+        let context = container.key("securityContext");
+        suspects.extend([(context.key("runAsNonRoot"), false), (context.key("allowPrivilegeEscalation"), true)]);
+    }
+    let (managers, shape) = (Managers::of(live), FieldSet::all(live));
+    let is_unasked = |path: &Path| {
+        managers.at(path).any(|it| it.name == "HashiCorp") && counterpart(wanted, live, &shape, path).is_none()
+    };
+    suspects
+        .into_iter()
+        .filter(|(path, weak)| path.get(live).is_some_and(|it| it == weak) && is_unasked(path))
+        .map(|(path, _)| path)
+        .collect()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::{rules, secrets};
+use super::rules;
 use crate::object::compare::scalar_text;
 use crate::object::{Json, Kind, Pattern, items, text};
 
@@ -21,7 +21,8 @@ pub enum Goal {
     },
     /// What the kind needs before others can use the object.
     Established,
-    ServiceAccountToken,
+    /// What a typed resource waits for, beside these.
+    Other(fn(&Json) -> Progress),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,7 +95,7 @@ impl Goal {
         match self {
             Self::Rollout => by_kind(rules(object).rollout),
             Self::Established => by_kind(rules(object).established),
-            Self::ServiceAccountToken => secrets::token_progress(object),
+            Self::Other(check) => check(object),
             _ if is_behind(&object["status"]["observedGeneration"], object) => unobserved(),
             Self::Condition { name, status } => condition_progress(object, name, status),
             Self::Field { written, path, value } => {

@@ -38,11 +38,6 @@ impl Path {
         Self(keys.iter().map(|key| Step::Key(key.to_string())).collect())
     }
 
-    /// Reads a path as we or the API server write one.
-    pub fn parse(text: &str) -> Option<Self> {
-        text.parse::<super::Pattern>().ok()?.to_path()
-    }
-
     pub fn join(&self, step: Step) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }

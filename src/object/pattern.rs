@@ -106,6 +106,13 @@ impl Pattern {
     }
 }
 
+impl Path {
+    /// Reads a path as we or the API server write one.
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse::<Pattern>().ok()?.to_path()
+    }
+}
+
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.iter().try_for_each(|selector| match selector {

@@ -1,7 +1,7 @@
 //! What a decision about a desired object is made from.
 
 use super::{Named, Question, Undecided};
-use crate::engine::observe::Comparison;
+use crate::engine::comparison::Comparison;
 use crate::engine::options::{OnRefusal, Options};
 use crate::engine::tracked::Tracked;
 use crate::object::{Handover, ObjectId, Path, Problem};

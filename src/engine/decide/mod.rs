@@ -1,5 +1,6 @@
 //! Gives each object one [`Step`], from facts alone. Nothing here makes a request.
 
+mod dry_runs;
 pub mod expiry;
 pub mod facts;
 pub mod leaving;
@@ -62,6 +63,8 @@ pub struct Decision {
     pub forced_by: Vec<Path>,
     pub warnings: Vec<Problem>,
 }
+
+type Outcome = Result<Decision, Undecided>;
 
 /// Why there is no step yet, or none at all.
 #[derive(Debug, PartialEq)]

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
+use super::dry_runs::{adoption, check_successor};
 use super::facts::{Doubt, DryRun, Facts, Holder, Immutability};
-use super::staying::{Outcome, adoption, not_checked};
-use super::{Approval, Decision, Naming, Step, Undecided};
+use super::{Approval, Decision, Naming, Outcome, Step, Undecided};
 use crate::engine::explain;
 use crate::engine::last_applied::configured;
 use crate::engine::tracked::Tracked;
@@ -182,30 +182,6 @@ pub(super) fn approved(id: &ObjectId, reason: Reason) -> Decision {
         forced_by: reason.fields,
         warnings: vec![Problem::new("Object will be replaced", detail)],
     }
-}
-
-/// Refuses to delete anything for a successor that the server has refused, or cannot take as things stand.
-pub(super) fn check_successor(
-    id: &ObjectId,
-    as_new: &DryRun,
-    is_elsewhere: bool,
-) -> Result<Option<Problem>, Undecided> {
-    let mut problem = match as_new {
-        DryRun::Refused(problem) | DryRun::Untried(Doubt::WebhookDown(problem) | Doubt::Missing(problem)) => {
-            problem.clone()
-        }
-        DryRun::Untried(Doubt::KindNotServed) if is_elsewhere => {
-            let detail = format!(
-                "The cluster has no {}, so {id} cannot be created. Check apiVersion and kind, or apply its definition first.",
-                id.kind
-            );
-            Problem::new("Kind is not served", detail)
-        }
-        DryRun::Untried(doubt) => return Ok(not_checked(id, doubt)),
-        DryRun::Accepted | DryRun::Invalid(_) => return Ok(None),
-    };
-    problem.detail += " This change replaces an object, which is never deleted for a successor that would fail.";
-    Err(problem.into())
 }
 
 /// Refuses to replace an object that holds data, unless `replace_on_changes` lists one of `fields`.

@@ -1,21 +1,19 @@
 //! The step for an object that the configuration wants.
 
+use super::dry_runs::{adoption, check_successor, gate};
 use super::expiry::{Home, has_expired};
-use super::facts::{Doubt, DryRun, Facts, Holder, Vacancy};
+use super::facts::{DryRun, Facts, Holder, Vacancy};
 use super::replacing::{self, Reason};
-use super::{Approval, Decision, Naming, Question, Step, Undecided};
+use super::{Approval, Decision, Naming, Outcome, Question, Step, Undecided};
+use crate::engine::comparison::Difference;
+use crate::engine::comparison::Live;
 use crate::engine::desired::{Exposure, Hold};
 use crate::engine::explain;
 use crate::engine::last_applied::Presence;
-use crate::engine::observe::Difference;
-use crate::engine::observe::compare::Live;
-use crate::engine::options::OnRefusal;
 use crate::engine::tracked::Tracked;
 use crate::kinds::jobs::Ending;
 use crate::object::placeholder::UNKNOWN;
-use crate::object::{Handover, OWNER, ObjectId, Problem, annotation_path};
-
-pub(super) type Outcome = Result<Decision, Undecided>;
+use crate::object::{Handover, OWNER, Problem, annotation_path};
 
 pub fn decide(facts: &Facts) -> Outcome {
     let decision = match facts.tracked {
@@ -135,7 +133,7 @@ fn create(facts: &Facts) -> Outcome {
     let creation = facts.create()?;
     let as_new = || Ok::<_, Undecided>(Decision::from(Step::Create).warning(gate(facts, id, &creation.as_new)?));
     if terms.is_replacing {
-        return Ok(Decision::from(Step::Create).warning(replacing::check_successor(id, &creation.as_new, false)?));
+        return Ok(Decision::from(Step::Create).warning(check_successor(id, &creation.as_new, false)?));
     }
     let Some(existing) = &creation.existing else { return as_new() };
     let note = |summary, detail: &str| [Problem::new(summary, format!("{id} {detail}."))];
@@ -160,65 +158,6 @@ fn create(facts: &Facts) -> Outcome {
             as_new()?.warning([problem])
         }
     })
-}
-
-/// Says what taking over an existing object does, or refuses it.
-pub(super) fn adoption(facts: &Facts, id: &ObjectId) -> Result<Vec<Problem>, Undecided> {
-    let Some(existing) = &facts.create()?.existing else { return Ok(Vec::new()) };
-    let changes = match existing.changed.is_empty() {
-        true => "changes none of its fields".to_owned(),
-        false => format!("changes {}", explain::list(&existing.changed)),
-    };
-    let retention = &facts.terms.options.retention;
-    let end = match retention.keeps(id, crate::kinds::helm::is_kept(&facts.change.desired.object)) {
-        true => "Destroy will leave it in place.".to_owned(),
-        false => format!("Destroy will delete it, unless you set {}.", retention.line_to_keep(id)),
-    };
-    let taken = Problem::new(
-        "Existing objects will be adopted",
-        format!("{id} exists. The apply takes it over and {changes}. {end}"),
-    );
-    Ok(gate(facts, id, &existing.update)?.into_iter().chain([taken]).collect())
-}
-
-/// Turns the outcome of a dry run that deletes nothing into an error, a warning or nothing.
-fn gate(facts: &Facts, id: &ObjectId, outcome: &DryRun) -> Result<Option<Problem>, Undecided> {
-    let mut problem = match outcome {
-        DryRun::Accepted => return Ok(None),
-        DryRun::Untried(doubt) => return Ok(not_checked(id, doubt)),
-        DryRun::Refused(problem) => problem.clone(),
-        DryRun::Invalid(invalid) => Problem::new(
-            "The API server refused the object",
-            format!("Cannot update {id}: {}.\n\nCorrect the configuration and run again.", invalid.reason),
-        ),
-    };
-    if facts.terms.on_refusal == OnRefusal::Warn {
-        return Ok(Some(problem));
-    }
-    problem.detail += " If this same apply changes the rule or the definition, or you are destroying, set dry_run = \"warn\" in \
-                       the provider block, or KUBE_DRY_RUN=warn.";
-    Err(problem.into())
-}
-
-/// Says that a change was not tried, unless the plan shows why by itself.
-pub(super) fn not_checked(id: &ObjectId, doubt: &Doubt) -> Option<Problem> {
-    let why = match doubt {
-        Doubt::NoCluster | Doubt::UnknownValues | Doubt::Arriving | Doubt::Missing(_) => return None,
-        Doubt::KindNotServed => {
-            let detail = format!(
-                "The cluster has no {} yet, so {id} is not checked. Its definition must arrive in this apply.",
-                id.kind
-            );
-            return Some(Problem::new("Kind is not served yet", detail));
-        }
-        Doubt::Denied => "these credentials may not write it, which a dry run needs",
-        Doubt::Unsupported => "the server does not support a dry run of it",
-        Doubt::WebhookDown(_) => "a webhook is down",
-    };
-    let detail = format!(
-        "{id} was not checked by a dry run: {why}. If the server refuses it, the apply fails and deletes nothing for it."
-    );
-    Some(Problem::new("Change was not checked", detail))
 }
 
 /// Refuses a Job whose every trace would be gone once it has expired.

@@ -9,8 +9,8 @@ use super::expiry::{Home, has_expired};
 use super::facts::{Creation, Doubt, DryRun, Existing, Facts, Holder, Immutability, Terms, Vacancy};
 use super::leaving::{self, Departure, Succession};
 use super::*;
-use crate::engine::observe::Comparison;
-use crate::engine::observe::compare::Live;
+use crate::engine::comparison::Comparison;
+use crate::engine::comparison::Live;
 use crate::engine::{
     Desired, Expiry, Exposure, Hold, Inventory, JobOutcome, LastApplied, OnRefusal, Options, Presence, Retention,
     Tracked,

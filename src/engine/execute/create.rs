@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::Execution;
 use crate::cluster::{ApiError, Handle, Lookup, Mode, Refusal};
 use crate::engine::decide::{self, Approval};
-use crate::engine::run::lock;
+use crate::engine::lock;
 use crate::engine::write::{Failure, Write};
 use crate::engine::{Desired, LastApplied, Origin, Tracked, explain};
 use crate::object::{Handover, Json, ObjectId, Owner, Path, Problem, is_terminating, meta, text};

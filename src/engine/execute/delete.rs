@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{Execution, by_stage};
 use crate::cluster::{Age, Guard, Handle, Latest, Mode, Refusal};
 use crate::engine::decide::Approval;
-use crate::engine::run::lock;
+use crate::engine::lock;
 use crate::engine::write::{CONFLICTS_UNTIL_BUSY, MAX_CONFLICTS};
 use crate::engine::{Step, Tracked, concurrently, explain};
 use crate::kinds::helm;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Deadline, Execution};
 use crate::cluster::{Age, Endpoint};
 use crate::engine::decide::leaving::{Departure, Succession, spare_containers};
-use crate::engine::run::lock;
+use crate::engine::lock;
 use crate::engine::{
     Change, Desired, Engine, Exposure, Inventory, LastApplied, Notes, Options, Retention, Step, Tracked, concurrently,
     explain,

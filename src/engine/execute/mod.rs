@@ -5,7 +5,6 @@ mod deadline;
 mod delete;
 mod destroy;
 mod update;
-pub(super) mod wait;
 
 pub use destroy::Successor;
 
@@ -16,9 +15,10 @@ use itertools::Itertools;
 
 use self::deadline::Deadline;
 use super::decide::Step;
+use super::explain::Notes;
 use super::last_applied::{HeldSummary, JobOutcome, Presence, Summary};
-use super::report::{Notes, Report};
-use super::run::lock;
+use super::lock;
+use super::report::Report;
 use super::{Desired, Engine, Hold, Input, Inventory, Options, Tracked, concurrently};
 use crate::kinds::readiness::Goal;
 use crate::kinds::{Stage, services};

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{Execution, Written};
 use crate::cluster::{ApiError, Invalidity, Mode, Refusal};
-use crate::engine::run::lock;
+use crate::engine::lock;
 use crate::engine::write::{Failure, Write};
 use crate::engine::{Desired, LastApplied, Origin, Summary, Tracked, explain};
 use crate::kinds::readiness::Goal;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::sharing::{is_autoscaled, sources_collide};
 use crate::engine::last_applied::{comparable, meaning_key, source_order};
+use crate::engine::sharing::{is_autoscaled, sources_collide};
 use crate::engine::{Engine, LastApplied, Options, Origin, Presence, Tracked, explain};
 use crate::kinds::workloads::replicas;
 use crate::kinds::{definitions, pod};

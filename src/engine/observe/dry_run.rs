@@ -10,8 +10,8 @@ use crate::engine::decide::facts::{Creation, Doubt, DryRun, Existing, Holder, Im
 use crate::engine::last_applied::{comparable, configured};
 use crate::engine::write::{Failure, Write};
 use crate::engine::{Desired, Engine, LastApplied, Notes, Options, Origin, Tracked, explain};
-use crate::kinds::defaults;
 use crate::kinds::definitions::namespace_id;
+use crate::kinds::pod;
 use crate::object::placeholder::{UNKNOWN, has_unknown, is_unknown_at};
 use crate::object::record::{Basis, Finding, Record};
 use crate::object::respelling::is_zero;
@@ -268,7 +268,7 @@ fn warn_of_side_effects(write: &Write, last: &LastApplied, live: &Json, notes: &
         );
         notes.warn(Problem::new("Taking over removes fields", detail).apart_for(id));
     }
-    let weakening = defaults::weakening(live, &write.object);
+    let weakening = pod::weakening(live, &write.object);
     if !weakening.is_empty() {
         let detail = format!(
             "{id} keeps these values, which hashicorp/kubernetes sent unasked and which weaken security: {}. Changing them restarts the pods. \

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::cluster::{Age, ApiError, Cluster, Endpoint, Handle, Lookup, Refusal};
-use crate::engine::run::lock;
+use crate::engine::lock;
 use crate::engine::{Engine, Tracked, explain};
 use crate::kinds::definitions::{api_service_id, crd_id, is_aggregated};
 use crate::object::{Json, ObjectId, Problem};

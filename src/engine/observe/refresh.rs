@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::Observed;
 use super::fetch::{Found, fetch};
 use crate::cluster::Refusal;
+use crate::engine::lock;
 use crate::engine::report::Report;
-use crate::engine::run::lock;
 use crate::engine::{
     Desired, Engine, Inventory, JobOutcome, LastApplied, Notes, Options, Origin, Presence, Tracked, concurrently,
     explain,

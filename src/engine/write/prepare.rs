@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::cluster::{ApiError, Handle};
 use crate::engine::last_applied::{LastApplied, Origin, configured};
-use crate::engine::observe::sharing::{is_autoscaled, sources_collide};
+use crate::engine::sharing::{is_autoscaled, sources_collide};
 use crate::kinds::fix_up::Update;
 use crate::kinds::workloads::replicas;
 use crate::kinds::{defaults, pod};

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Private, Sources};
 use crate::engine::{Expiry, HeldSummary, JobOutcome, LastApplied, Origin, Summary};
 use crate::object::record::Record;
 use crate::object::{Digest, ObjectId};
@@ -30,13 +29,15 @@ struct Object {
     source_orders: Vec<(Digest, Digest)>,
 }
 
-pub fn decode(bytes: &[u8]) -> Option<Private> {
-    let single = rmp_serde::from_slice::<(u8, (Object, Sources, IgnoredAny))>(bytes);
-    let single = single.map(|(_, (object, sources, _))| Private::of_single(Some(object.into()), sources));
-    single.ok().or_else(|| {
-        let (_, (members, _)) = rmp_serde::from_slice::<(u8, (BTreeMap<ObjectId, Object>, IgnoredAny))>(bytes).ok()?;
-        Some(Private::of_members(members.into_iter().map(|(id, object)| (id, object.into())).collect()))
-    })
+/// The record of a single object, and the keys that each of its arguments supplied.
+pub fn single(bytes: &[u8]) -> Option<(LastApplied, BTreeMap<String, Vec<String>>)> {
+    let (_, (object, sources, _)) = rmp_serde::from_slice::<(u8, (Object, _, IgnoredAny))>(bytes).ok()?;
+    Some((object.into(), sources))
+}
+
+pub fn members(bytes: &[u8]) -> Option<BTreeMap<ObjectId, LastApplied>> {
+    let (_, (members, _)) = rmp_serde::from_slice::<(u8, (BTreeMap<ObjectId, Object>, IgnoredAny))>(bytes).ok()?;
+    Some(members.into_iter().map(|(id, object)| (id, object.into())).collect())
 }
 
 impl From<Object> for LastApplied {

@@ -59,7 +59,12 @@ impl Private {
         let private = match rmp_serde::from_slice(bytes) {
             _ if bytes.is_empty() => Some(Self::default()),
             Ok((FORMAT, private)) => Some(private),
-            _ if format() == Some(1) => format_1::decode(bytes).map(|it| Self { is_migrated: true, ..it }),
+            _ if format() == Some(1) => {
+                let single = format_1::single(bytes).map(|(last, sources)| Self::of_single(Some(last), sources));
+                single
+                    .or_else(|| format_1::members(bytes).map(Self::of_members))
+                    .map(|it| Self { is_migrated: true, ..it })
+            }
             _ => None,
         };
         private.ok_or_else(|| {

@@ -16,7 +16,7 @@ use crate::engine::{Change, Desired, Exposure, Hold, Written};
 use crate::kinds::Api;
 use crate::kinds::canonical::canonical;
 use crate::kinds::readiness::Goal;
-use crate::kinds::secrets::{TOKEN_TYPE, respell_base64};
+use crate::kinds::secrets::{TOKEN_TYPE, respell_base64, token_progress};
 use crate::object::placeholder::{KEPT, UNKNOWN};
 use crate::object::{Fields, Json, Path, Problem, Syntax, members};
 use crate::terraform::{Block, Step, Type, Value};
@@ -42,7 +42,7 @@ impl Default for Secret {
             "A Secret. A key may come from only one of the five maps.",
         );
         let description = "Waits for the token of a service account token Secret. Default true.";
-        Self(typed.waiting("wait_for_service_account_token", description, Goal::ServiceAccountToken))
+        Self(typed.waiting("wait_for_service_account_token", description, Goal::Other(token_progress)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use schemars::{JsonSchema, SchemaGenerator};
 
-use super::{Collection, Field, Scalar, Shape, Structure, exceptions};
+use super::{Collection, Depth, Field, Scalar, Shape, Structure, exceptions};
 use crate::kinds::defaults::UNORDERED;
 use crate::object::{Fields, Json, members, text};
 use crate::terraform::{Nesting, Role};
@@ -17,14 +17,6 @@ impl Structure {
         let definitions = generator.take_definitions(false);
         Deriver { definitions: &definitions, done: HashMap::new() }.structure(&T::schema_name(), &root, Depth::Root)
     }
-}
-
-/// Where a type stands in the object.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Depth {
-    Root,
-    BelowRoot,
-    Deeper,
 }
 
 struct Deriver<'a> {

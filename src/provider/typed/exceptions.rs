@@ -1,7 +1,6 @@
 //! Where the HCL of hashicorp/kubernetes departs from the naming rule. Entries are by API type and field.
 
-use super::Scalar;
-use super::derive::Depth;
+use super::{Depth, Scalar};
 use crate::terraform::{Nesting, Role};
 
 pub fn name(owner: &str, field: &str) -> Option<&'static str> {
@@ -45,7 +44,7 @@ pub fn fill(owner: &str, field: &str) -> Option<&'static str> {
 }
 
 /// The nesting of a field that is one object in the API, and whose value stands at `depth`.
-pub fn nesting(owner: &str, field: &str, depth: Depth) -> Nesting {
+pub(super) fn nesting(owner: &str, field: &str, depth: Depth) -> Nesting {
     match (owner, field) {
         // Each becomes a source of its own.
         ("VolumeProjection", _) => Nesting::Many,
@@ -56,7 +55,7 @@ pub fn nesting(owner: &str, field: &str, depth: Depth) -> Nesting {
 }
 
 /// Who sets a field of a type that stands at `depth`. None if it has no argument.
-pub fn role(owner: &str, field: &str, depth: Depth) -> Option<Role> {
+pub(super) fn role(owner: &str, field: &str, depth: Depth) -> Option<Role> {
     match (owner, field) {
         ("ObjectMeta", "uid" | "generation" | "resourceVersion") => Some(Role::Computed),
         ("ObjectMeta", "name" | "namespace") if depth == Depth::BelowRoot => Some(Role::OptionalComputed),

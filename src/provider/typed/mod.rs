@@ -18,6 +18,14 @@ pub struct Structure {
     fields: Vec<Field>,
 }
 
+/// Where a type stands in the object.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Depth {
+    Root,
+    BelowRoot,
+    Deeper,
+}
+
 struct Field {
     name: String,
     api_name: String,

@@ -51,7 +51,7 @@ impl Engine {
     }
 }
 
-pub(in crate::engine) async fn follow(
+pub(super) async fn follow(
     handle: &Handle<'_>,
     latest: &mut Latest,
     deadline: Instant,
@@ -63,7 +63,7 @@ pub(in crate::engine) async fn follow(
 }
 
 /// Explains why `live` has not reached `goals`, unless it has.
-pub(in crate::engine) async fn conclude(handle: &Handle<'_>, live: &Json, goals: &[Goal]) -> Result<(), Problem> {
+pub(super) async fn conclude(handle: &Handle<'_>, live: &Json, goals: &[Goal]) -> Result<(), Problem> {
     let (summary, reason) = match progress(goals, live) {
         Progress::Done => return Ok(()),
         Progress::Pending(reason) => ("Timed out waiting for the object", reason),
