@@ -4,12 +4,13 @@ use acceptance_tests::{Action, Cli, Kind, Running, Scenario, Suite, tools};
 use serde_json::{Value, json};
 
 use super::{ADDRESS, configure, inventory, resource, take_writes, write_documents};
-use crate::objects::{config_map, job, live_level, merged, nest, nest_definition, secret};
+use crate::objects::{config_map, deployment, job, live_level, merged, nest, nest_definition, secret, with_container};
 
 pub fn register(suite: &mut Suite) {
     suite.on_both_clis(the_plan_names_each_change_and_only_those_are_written);
     suite.on_either_cli(drift_is_named_and_repaired);
     suite.on_either_cli(the_manuals_rule_denies_deletions);
+    suite.on_either_cli(the_manuals_plan_is_real);
     suite.on_either_cli(data_is_deleted_only_if_the_plan_named_it);
     suite.on_either_cli(a_member_may_change_sides_between_shown_and_hidden);
     suite.on_either_cli(each_of_two_bundles_lists_its_paths);
@@ -155,4 +156,21 @@ fn the_manuals_rule_denies_deletions(cli: Cli) {
     }
     scenario.configure("");
     assert!(!passes());
+}
+
+/// The plan that the manual shows.
+fn the_manuals_plan_is_real(cli: Cli) {
+    let scenario = Scenario::new(cli);
+    let settings = |workers: u8| {
+        merged(config_map("settings", "low"), json!({"data": {"app.ini": format!("port = 80\nworkers = {workers}\n")}}))
+    };
+    let web =
+        |image: &str| merged(with_container(deployment(), json!({"image": image})), json!({"spec": {"replicas": 0}}));
+    configure(&scenario, "manifests_wo", &[settings(2), web("web:1"), config_map("old", "low")], "show_values = true");
+    scenario.apply();
+    write_documents(&scenario, &[settings(4), web("web:2")]);
+    let plan = scenario.plan();
+    let manual = include_str!("../../../../docs/guides/bundles.md");
+    let shown = manual.split("```text\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    plan.says(&shown.replace("/shop/", &format!("/{}/", scenario.namespace)));
 }
