@@ -102,7 +102,8 @@ fn generate(provider: &KubeProvider, directive: &str) -> String {
     let schema = match kind {
         "example" => {
             return format!(
-                "```terraform\n{}```\n",
+                "```{}\n{}```\n",
+                if name.ends_with(".sh") { "sh" } else { "terraform" },
                 fs::read_to_string(root().join("examples-tf").join(name)).unwrap()
             );
         }

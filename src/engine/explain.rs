@@ -159,6 +159,12 @@ pub fn changed_since_plan(id: &ObjectId) -> Problem {
     Problem::new("Object changed since the plan", detail)
 }
 
+pub fn has_gained_data(id: &ObjectId) -> Problem {
+    let detail =
+        format!("{id} held no data when its replacement was planned, and may now. It was not deleted. Plan again.");
+    Problem::new("Object changed since the plan", detail)
+}
+
 /// For a create whose name is taken by an object with this owner token, or with none.
 pub fn already_exists(id: &ObjectId, token: Option<&str>, import_as: Option<&str>) -> Problem {
     let import = import_as.map(|to| {

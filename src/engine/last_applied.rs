@@ -190,6 +190,11 @@ impl LastApplied {
         Self { api_version: api_version.map(str::to_owned), origin, is_pending: true, ..Self::default() }
     }
 
+    /// For an object whose record is lost. Nothing is written until a refresh, or the apply, has taken it anew.
+    pub fn lost(origin: Origin, is_hidden: bool) -> Self {
+        Self { is_hidden, presence: Presence::Unverified, ..Self::blank(None, origin) }
+    }
+
     /// Whether we have written the object.
     pub fn is_claimed(&self) -> bool {
         !matches!(self.origin, Origin::Imported | Origin::Moved)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Propagation;
-use crate::kinds::pod;
+
 use crate::kinds::readiness::Goal;
 use crate::object::{ObjectId, Pattern, Rule, Target};
 
@@ -134,6 +134,10 @@ impl Options {
         with_aliases(&self.ignore, id)
     }
 
+    pub(super) fn replaced_on(&self, id: &ObjectId) -> Vec<Pattern> {
+        with_aliases(&self.replace_on, id)
+    }
+
     pub(super) fn previously_ignored(&self, id: &ObjectId) -> Option<Vec<Pattern>> {
         self.ignored_before.as_ref().map(|rules| with_aliases(rules, id))
     }
@@ -153,6 +157,6 @@ impl Options {
 
 fn with_aliases(rules: &[Rule], id: &ObjectId) -> Vec<Pattern> {
     let patterns = Rule::patterns_for(rules, id);
-    let aliases: Vec<_> = patterns.iter().filter(|_| !id.kind.is_custom()).filter_map(pod::alias_of).collect();
+    let aliases: Vec<_> = patterns.iter().filter_map(id.kind.rules().alias).collect();
     [patterns, aliases].concat()
 }

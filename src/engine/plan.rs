@@ -14,7 +14,7 @@ use super::explain::Notes;
 use super::observe::dry_run::Trial;
 use super::report::Report;
 use super::{Desired, Engine, Hold, Inventory, Options, Presence, Retention, Tracked, concurrently, describe, explain};
-use crate::kinds::definitions;
+use crate::kinds::{self, definitions};
 use crate::object::placeholder::has_unknown;
 use crate::object::{ObjectId, Path, Problem};
 
@@ -58,12 +58,6 @@ impl Change {
         self.step.writes() && self.comparison.as_ref().is_some_and(|it| it.reaches(least))
     }
 
-    /// Whether the object that has the name of this new one could be updated into it, as far as is known.
-    pub fn can_reuse(&self) -> bool {
-        let existing = self.creation.as_ref().and_then(|it| it.existing.as_ref());
-        !existing.is_some_and(|it| matches!(it.update, DryRun::Invalid(_)))
-    }
-
     /// Whether an object has the name of this new one.
     pub fn is_taken(&self) -> bool {
         self.creation.as_ref().is_some_and(|it| it.existing.is_some())
@@ -79,7 +73,14 @@ impl Change {
 
 impl Named {
     pub fn of(changes: &[Change]) -> Self {
+        let is_empty = |change: &Change| {
+            let live = change.comparison.as_ref().and_then(|it| it.live.present());
+            live.is_some_and(|live| {
+                kinds::rules(live).data.is_some() && kinds::rules(live).data_at_risk(Some(live)).is_none()
+            })
+        };
         let naming = |change: &Change| match change.step {
+            Step::Replace(_) if change.lines.is_some() && is_empty(change) => Some(Naming::ReplaceEmpty),
             Step::Replace(_) if change.lines.is_some() => Some(Naming::Replace),
             Step::Replace(_) => Some(Naming::MayReplace),
             Step::Delete(_) => Some(Naming::Delete),

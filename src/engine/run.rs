@@ -35,6 +35,8 @@ pub struct Run {
     claims: Mutex<HashMap<ObjectId, Claim>>,
     /// The tokens of the resources that have been refreshed, or the ids of their objects where they have none.
     refreshed: Mutex<HashSet<String>>,
+    /// What this apply has released, with the plural of each kind.
+    released: Mutex<Vec<(ObjectId, Option<String>)>>,
     /// What the deletes of replacements have left for their creates.
     handed_over: Mutex<Vec<Inventory>>,
 }
@@ -222,6 +224,18 @@ impl Run {
             None => {}
         }
         result
+    }
+
+    pub(super) fn note_released(&self, tracked: &Tracked) {
+        lock(&self.released).push((tracked.id.clone(), tracked.last.plural.clone()));
+    }
+
+    /// An object that this apply has released, and that deleting `container` would delete.
+    pub(super) fn released_in(&self, container: &Tracked) -> Option<ObjectId> {
+        lock(&self.released)
+            .iter()
+            .find(|(id, plural)| container.contains(id, plural.as_deref()))
+            .map(|(id, _)| id.clone())
     }
 
     pub(super) fn hand_over(&self, inventory: Inventory) {

@@ -46,6 +46,7 @@ pub const KINDS: &[Rules] = &[
 pub const CUSTOM: Rules = Rules {
     stage: Stage::Custom,
     has_pods: true,
+    alias: |_| None,
     fix_up: pod::fix_up,
     data: Some(Data::new("whatever it stands for", Held::WithDependents)),
     ..Rules::PLAIN

@@ -19,7 +19,7 @@ pub mod workloads;
 
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
 
-use crate::object::{Json, Kind, ObjectId, Path, Problem, Syntax};
+use crate::object::{Json, Kind, ObjectId, Path, Pattern, Problem, Syntax};
 use defaults::Table;
 use fix_up::Update;
 use readiness::Progress;
@@ -121,6 +121,8 @@ pub struct Rules {
     pub peer_defaults: &'static Table,
     /// The places of a stored object that never belong in a configuration.
     pub generated: fn(&Json) -> Vec<Path>,
+    /// The path that stands for the same field as one that a user has written.
+    pub alias: fn(&Pattern) -> Option<Pattern>,
     /// Fields in which `""` means that the cluster is to choose.
     pub blank_is_unset: Patterns,
     /// Fields that grant access, so that filling one in is drift even though it is not configured.
@@ -176,6 +178,7 @@ impl Rules {
         derived_defaults: |_, _| Vec::new(),
         peer_defaults: &[],
         generated: |_| Vec::new(),
+        alias: pod::alias_of,
         blank_is_unset: &[],
         closed: |_| &[],
         before_additions: |_, _| Vec::new(),
@@ -287,7 +290,6 @@ pub fn kind_of<R: Resource>() -> Kind {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::object::Pattern;
 
     #[test]
     fn every_kind_finds_its_own_rules_and_their_paths_parse() {

@@ -23,6 +23,7 @@ pub const KINDS: &[Rules] = &[
         normalise: fold_string_data,
         defaults: &[(ROOT, "type", "Opaque")],
         generated: places_of_values,
+        alias: |pattern| pattern.rerooted("stringData", "data"),
         immutable: |secret| {
             Immutable::paths(if is_immutable(secret) { &["type", "data", "immutable"] } else { &["type"] })
         },

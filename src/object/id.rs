@@ -92,7 +92,7 @@ pub fn is_api_version(text: &str) -> bool {
 /// A kind, or an object of it. A group or namespace that is left out matches any.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Target {
-    kind: Kind,
+    pub kind: Kind,
     namespace: Option<String>,
     name: Option<String>,
 }

@@ -83,6 +83,13 @@ impl Pattern {
         ends_so.then(|| Self([parents, &[Selector::Exact(Step::Key(to.to_owned()))]].concat()))
     }
 
+    /// If this starts with the field `from`, the same with `to` in its place.
+    pub fn rerooted(&self, from: &str, to: &str) -> Option<Self> {
+        let (first, rest) = self.0.split_first()?;
+        let starts_so = matches!(first, Selector::Exact(Step::Key(name)) if name == from);
+        starts_so.then(|| Self([&[Selector::Exact(Step::Key(to.to_owned()))], rest].concat()))
+    }
+
     /// The one place that this stands for, if it has no wildcard.
     pub fn to_path(&self) -> Option<Path> {
         let step = |selector: &Selector| match selector {

@@ -78,10 +78,14 @@ pub fn redact(message: &str, author: Author, objects: &[&Json], secrets: &[Strin
     let shortest = if author == Author::Server { MIN_EMBEDDED } else { MIN_BARE };
     let wholes = values.iter().filter(|(value, _)| value.len() >= shortest || secrets.iter().any(|it| it == **value));
     let lines = values.iter().flat_map(|(value, label)| value.lines().map(move |line| (line.trim(), label)));
+    // A parser's complaint about a value quotes it whole, and then names the part that it could not read.
+    let quoted = values.iter().filter(|(value, _)| message.contains(&format!("value: \"{value}\"")));
+    let words = quoted.flat_map(|(value, label)| value.split([' ', ',']).map(move |word| (word, label)));
     let mut needles: Vec<_> = wholes
         .map(|(value, label)| (*value, label))
         .chain(lines.filter(|(line, _)| line.len() >= MIN_EMBEDDED))
         .collect();
+    needles.extend(words.filter(|(word, _)| word.len() >= MIN_BARE));
     needles.sort_by_key(|(needle, _)| std::cmp::Reverse(needle.len()));
 
     // Each piece is either what is left of the message, or a label that no later search may touch.
@@ -230,7 +234,7 @@ mod tests {
         let env = json!([{"name": "DB", "value": "postgres://user:swordfish@db"}, {"name": "CAT", "value": "tiger"}]);
         let pod = json!({
             "metadata": {"name": "locker", "labels": {"a.b": "x", "app": "shop"}},
-            "env": env, "image": "shop:1", "limits": {"cpu": "1500m"},
+            "env": env, "image": "shop:1", "limits": {"cpu": "1500m"}, "schedule": "lion * * * *",
         });
         let cases = [
             (
@@ -248,6 +252,10 @@ mod tests {
             ("saw hunter2\nsecond \"line\" here", "saw (hidden) here"),
             ("may not change fields\n@@ -1 +1 @@\n- \"Value\": \"old\"", "may not change fields"),
             (r#"Unsupported value: "tiger": no"#, r#"Unsupported value: "(hidden: env[name=CAT].value)": no"#),
+            (
+                r#"Invalid value: "lion * * * *": no int in lion"#,
+                r#"Invalid value: "(hidden: schedule)": no int in (hidden: schedule)"#,
+            ),
             ("invalid character 'h' looking for", "invalid character '(hidden)' looking for"),
         ];
         for (message, expected) in cases {

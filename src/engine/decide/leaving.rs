@@ -15,6 +15,8 @@ pub enum Departure<'a> {
     Dropped(Option<&'a Named>),
     /// Its resource is destroyed.
     Destroyed,
+    /// The same, while another resource is planned to create it.
+    Wanted,
     /// Its resource is replaced by one that does not have it.
     Outlived,
     /// Its resource is replaced by one that has it, or may.
@@ -76,7 +78,17 @@ pub fn decide(
         _ if is_kept || matches!(departure, Departure::Dropped(_)) && tracked.last.presence == Presence::Supplanted => {
             Step::Release
         }
-        Departure::Destroyed => Step::Delete(Approval(())),
+        Departure::Wanted
+            if id.kind.rules().data.is_some() && stakes.ok_or(Undecided::Needs(Question::Data))?.is_some() =>
+        {
+            let detail = format!(
+                "{id} holds data, and another resource is planned to create it. It stays, for that one to take over."
+            );
+            return Ok(
+                Decision::from(Step::HandOver(Handover::Reuse)).warning([Problem::new("Objects are kept", detail)])
+            );
+        }
+        Departure::Destroyed | Departure::Wanted => Step::Delete(Approval(())),
         Departure::Dropped(_) | Departure::Outlived => {
             match unconsented()?.filter(|_| tracked.last.presence != Presence::Terminating) {
                 None => Step::Delete(Approval(())),
@@ -98,10 +110,10 @@ pub fn decide(
 pub fn spare_containers(steps: &mut BTreeMap<ObjectId, Step>, inventory: &Inventory) -> Vec<(ObjectId, Problem)> {
     let is_spared =
         |tracked: &&Tracked| matches!(steps.get(&tracked.id), Some(Step::Release | Step::HandOver(Handover::Reuse)));
-    let spared: Vec<_> = inventory.values().filter(is_spared).collect();
+    let staying: Vec<_> = inventory.values().filter(is_spared).collect();
     let mut warnings = Vec::new();
     for container in inventory.values().filter(|it| it.id.kind.rules().contains.is_some()) {
-        let Some(inside) = spared.iter().find(|it| container.contains(&it.id, it.last.plural.as_deref())) else {
+        let Some(inside) = staying.iter().find(|it| container.contains(&it.id, it.last.plural.as_deref())) else {
             continue;
         };
         let step = match steps.get(&container.id) {
@@ -110,10 +122,16 @@ pub fn spare_containers(steps: &mut BTreeMap<ObjectId, Step>, inventory: &Invent
             _ => continue,
         };
         steps.insert(container.id.clone(), step);
-        let detail = format!("{} stays, since deleting it would delete {}, which is kept.", container.id, inside.id);
-        warnings.push((container.id.clone(), Problem::new("Objects are kept", detail)));
+        warnings.push((container.id.clone(), spared(&container.id, &inside.id)));
     }
     warnings
+}
+
+pub fn spared(container: &ObjectId, inside: &ObjectId) -> Problem {
+    Problem::new(
+        "Objects are kept",
+        format!("{container} stays, since deleting it would delete {inside}, which is kept."),
+    )
 }
 
 /// Refuses to delete a Namespace or a definition from under an object that is to stay.

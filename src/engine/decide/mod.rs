@@ -49,6 +49,8 @@ pub struct Named(pub BTreeMap<ObjectId, Naming>);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Naming {
     Replace,
+    /// It is replaced without consent, since it holds no data yet.
+    ReplaceEmpty,
     /// It is replaced if values that are not known yet call for that.
     MayReplace,
     Delete,

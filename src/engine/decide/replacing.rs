@@ -10,7 +10,7 @@ use crate::engine::last_applied::configured;
 use crate::engine::tracked::Tracked;
 use crate::kinds::{Data, Immutable};
 use crate::object::placeholder::{UNKNOWN, has_unknown, is_unknown_at};
-use crate::object::{Json, Kind, ObjectId, Path, Pattern, Problem, Rule, meta};
+use crate::object::{Json, Kind, ObjectId, Path, Pattern, Problem, meta};
 
 pub(super) struct Reason {
     fields: Vec<Path>,
@@ -61,7 +61,7 @@ pub(super) fn by_identity(facts: &Facts, tracked: &Tracked) -> Result<Option<Rea
 /// Whether `replace_on_changes`, or an unknown value where any change would do, calls for a replacement.
 pub(super) fn by_arguments(facts: &Facts, tracked: &Tracked) -> Option<Reason> {
     let (change, options, id) = (&facts.change, facts.terms.options, &tracked.id);
-    let patterns = Rule::patterns_for(&options.replace_on, id);
+    let patterns = options.replaced_on(id);
     let triggers = patterns.iter().flat_map(|pattern| change.changed_places(pattern)).collect_vec();
     if !triggers.is_empty() {
         return Some(Reason::of(triggers, "changes or may change, and replace_on_changes lists it"));
@@ -140,7 +140,7 @@ pub(super) fn replace(facts: &Facts, tracked: &Tracked, reason: Reason) -> Outco
             reason.words
         );
         return match named.0.get(id) {
-            Some(Naming::Replace | Naming::MayReplace) => Ok(approved(id, reason)),
+            Some(Naming::Replace | Naming::ReplaceEmpty | Naming::MayReplace) => Ok(approved(id, reason)),
             _ => Err(Problem::new("Object changed since the plan", detail).into()),
         };
     }
@@ -193,7 +193,7 @@ fn check_consent(
     reason: &str,
 ) -> Result<(), Undecided> {
     let (id, rules, object) = (&tracked.id, tracked.id.kind.rules(), &facts.change.desired.object);
-    let consent = Rule::patterns_for(&facts.terms.options.replace_on, id);
+    let consent = facts.terms.options.replaced_on(id);
     let has_consent = fields.iter().any(|path| consent.iter().any(|pattern| pattern.overlaps(path, object)));
     let Some(Data { what, rescue, .. }) = rules.data_at_risk(facts.change.live.present()).filter(|_| !has_consent)
     else {

@@ -72,8 +72,12 @@ fn update(facts: &Facts, tracked: &Tracked) -> Outcome {
     let in_place =
         || Decision::from(if tracked.last.presence == Presence::Unverified { Step::Check } else { Step::Update });
     let naming = facts.terms.named.map(|named| named.0.get(&tracked.id));
-    if let Some(Some(Naming::Replace)) = naming {
-        return Ok(Step::Replace(Approval(())).into());
+    match naming.flatten() {
+        Some(Naming::ReplaceEmpty) if tracked.id.kind.rules().data_at_risk(facts.change.live.present()).is_some() => {
+            return Err(explain::has_gained_data(&tracked.id).into());
+        }
+        Some(Naming::Replace | Naming::ReplaceEmpty) => return Ok(Step::Replace(Approval(())).into()),
+        _ => {}
     }
     if let Some(reason) = replacing::by_arguments(facts, tracked) {
         return replacing::replace(facts, tracked, reason);

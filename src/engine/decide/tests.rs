@@ -296,6 +296,7 @@ fn the_second_plan_replaces_only_what_the_first_named() {
     check_cases(vec![
         (deployment().set("spec.selector.app", "b").named(None), "Update", ""),
         (deployment().set("spec.selector.app", "b").named(Some(Naming::Replace)), "Replace", ""),
+        (claim().set("spec.storageClassName", "fast").named(Some(Naming::ReplaceEmpty)), "error", "held no data"),
         (triggered().named(None), "error", "The plan did not show that"),
         (triggered().named(Some(Naming::MayReplace)), "Replace", "replace_on_changes"),
         (
@@ -431,6 +432,8 @@ fn an_object_leaves_only_as_named_and_its_data_only_with_consent() {
         (leave(claim().last(|last| last.is_marked_kept = true), Departure::Destroyed, &allowed, None), "Release", ""),
         (leave(claim(), Departure::Destroyed, &plain, None), "Delete", ""),
         (leave(claim(), Departure::Destroyed, &Retention::Keep, None), "Release", ""),
+        (leave(claim(), Departure::Wanted, &plain, data), "HandOver(Reuse)", "another resource"),
+        (leave(deployment(), Departure::Wanted, &plain, None), "Delete", ""),
         (leave(claim(), replaced, &plain, data), "HandOver(Reuse)", "It stays"),
         (leave(claim(), replaced, &allowed, None), "HandOver(Replace)", ""),
         (leave(deployment(), Departure::Succeeded(Succession::Tried), &Retention::Delete, None), "Delete", ""),

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use super::{Execution, by_stage};
 use crate::cluster::{Age, Guard, Handle, Latest, Mode, Refusal};
 use crate::engine::decide::Approval;
+use crate::engine::decide::leaving::spared;
 use crate::engine::lock;
 use crate::engine::write::{CONFLICTS_UNTIL_BUSY, MAX_CONFLICTS};
 use crate::engine::{Step, Tracked, concurrently, explain};
@@ -33,7 +34,13 @@ impl Execution<'_> {
                     Step::Delete(_) if self.engine.run.is_contested(id) => {
                         self.hand_over(&tracked, Handover::Reuse).await
                     }
-                    Step::Delete(approval) => self.delete(&tracked, *approval, deadline).await,
+                    Step::Delete(approval) => match self.engine.kept_inside(&tracked, &self.options.retention).await {
+                        None => self.delete(&tracked, *approval, deadline).await,
+                        Some(inside) => {
+                            self.warnings.add(id, None, spared(id, &inside));
+                            self.release(&tracked).await
+                        }
+                    },
                     Step::Release => self.release(&tracked).await,
                     Step::HandOver(handover) => self.hand_over(&tracked, *handover).await,
                     _ => Ok(()),
@@ -108,6 +115,7 @@ impl Execution<'_> {
     }
 
     async fn release(&self, tracked: &Tracked) -> Result<(), Problem> {
+        self.engine.run.note_released(tracked);
         self.annotate(tracked, "release", |object| Path::remove_all(&[OWNER, HANDOVER].map(annotation_path), object))
             .await
     }

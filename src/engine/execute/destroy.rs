@@ -10,8 +10,8 @@ use crate::cluster::{Age, Endpoint};
 use crate::engine::decide::leaving::{Departure, Succession, spare_containers};
 use crate::engine::lock;
 use crate::engine::{
-    Change, Desired, Engine, Exposure, Inventory, LastApplied, Notes, Options, Retention, Step, Tracked, concurrently,
-    explain,
+    Change, Desired, Engine, Exposure, Inventory, LastApplied, Named, Naming, Notes, Options, Retention, Step, Tracked,
+    concurrently, explain,
 };
 use crate::kinds::helm;
 use crate::object::placeholder::has_unknown;
@@ -22,8 +22,10 @@ use crate::object::{Handover, Json, ObjectId, Owner, Problem, Syntax, is_termina
 pub struct Successor {
     /// Its objects. None while they are not all known.
     ids: Option<BTreeSet<ObjectId>>,
-    /// Nobody asked for the replacement, and an update can bring what is there into line.
-    can_resume: bool,
+    /// A plan or `-replace` has asked for the replacement, and not a taint.
+    is_forced: bool,
+    /// The plan found no data in the object, and so did not ask for consent.
+    expects_no_data: bool,
     /// For a single object, the whole of it as JSON, unless that is write-only or cannot be tried ahead of its create.
     object: Option<(String, Syntax)>,
     /// For a single object, its id, unless it may take over what has that name.
@@ -31,32 +33,37 @@ pub struct Successor {
 }
 
 impl Successor {
-    pub fn of(changes: &[Change], is_forced: bool, options: &Options) -> Self {
-        let ids = changes.iter().map(|change| change.id.clone()).collect();
+    /// `asked` is what the plan that asked for the replacement named, if there was one.
+    pub fn of(changes: &[Change], asked: Option<&Named>, options: &Options) -> Self {
+        let (ids, is_forced) = (changes.iter().map(|change| change.id.clone()).collect(), asked.is_some());
         let ([change], Retention::Delete | Retention::Keep) = (changes, &options.retention) else {
-            return Self { ids, can_resume: !is_forced, ..Self::default() };
+            return Self { ids, is_forced, ..Self::default() };
         };
+        let desired = change.comparison.as_ref().map(|it| &it.desired);
         let can_travel =
             |it: &&Desired| it.exposure != Exposure::WriteOnly && !has_unknown(&it.object) && !change.awaits_others();
-        let desired = change
-            .comparison
-            .as_ref()
-            .map(|it| &it.desired)
-            .filter(can_travel)
-            .filter(|_| is_forced || change.is_taken());
-        // A single object whose name is not known yet is another one.
+        let object = desired.filter(can_travel).filter(|_| is_forced || change.is_taken());
+        // A generated name is another one. So is an unknown one, where the plan has said that it replaces the object.
+        let is_another =
+            is_forced || desired.is_some_and(|it| it.object["metadata"].is_object() && it.id().name.is_empty());
         Self {
-            ids: Some(ids.unwrap_or_default()),
-            can_resume: !is_forced && change.can_reuse(),
-            object: desired.map(|it| (it.object.to_string(), it.syntax)),
+            ids: ids.or(is_another.then(BTreeSet::new)),
+            is_forced,
+            expects_no_data: asked.is_some_and(|named| named.0.values().any(|it| *it == Naming::ReplaceEmpty)),
+            object: object.map(|it| (it.object.to_string(), it.syntax)),
             needs_name: change.id.clone().filter(|_| !options.adoption.of_any && options.adoption.of_tokens.is_empty()),
         }
+    }
+
+    /// Whether the create goes on where an unfinished one stopped.
+    pub fn resumes(&self, is_unfinished: bool) -> bool {
+        is_unfinished && !self.is_forced
     }
 
     fn departure(&self, id: &ObjectId, is_unfinished: bool) -> Departure<'static> {
         match &self.ids {
             Some(ids) if !ids.contains(id) => Departure::Outlived,
-            _ if is_unfinished && self.can_resume => Departure::Succeeded(Succession::Resumes),
+            _ if self.resumes(is_unfinished) => Departure::Succeeded(Succession::Resumes),
             _ if self.object.is_some() => Departure::Succeeded(Succession::Tried),
             _ => Departure::Succeeded(Succession::Untried),
         }
@@ -88,7 +95,14 @@ impl Engine {
                 tracked.last.plural = found.map(|(handle, _)| handle.endpoint.plural).or(tracked.last.plural);
                 lock(&execution.inventory).insert(id.clone(), tracked.clone());
             }
-            let departure = successor.map_or(Departure::Destroyed, |it| it.departure(id, is_unfinished));
+            if successor.is_some_and(|it| it.expects_no_data) && self.data_held(&tracked).await.is_some() {
+                return execution.check(id, None, Err(explain::has_gained_data(id)));
+            }
+            let departure = match successor {
+                Some(successor) => successor.departure(id, is_unfinished),
+                None if self.run.may_take_over(id, &token) => Departure::Wanted,
+                None => Departure::Destroyed,
+            };
             let decision =
                 execution.check(id, None, self.decide_leaving(&tracked, departure, &options.retention).await)?;
             decision.warnings.into_iter().for_each(|warning| execution.warnings.add(id, None, warning));
@@ -120,7 +134,7 @@ impl Engine {
             );
             notes.warn(Problem::new("Objects outlive the bundle", detail));
         }
-        inventory.retain(|id, _| matches!(steps.get(id), Some(Step::HandOver(Handover::Reuse | Handover::Replace))));
+        inventory.retain(|id, _| successor.is_some() && matches!(steps.get(id), Some(Step::HandOver(_))));
         execution.finish(&mut Inventory::new()).1.inspect(|()| self.run.hand_over(inventory))
     }
 }

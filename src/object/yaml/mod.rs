@@ -47,6 +47,9 @@ impl Reader {
             return Err(too_large(format!("The text is over the limit of {} MiB. Split it.", MAX_BYTES >> 20)));
         }
         let text = text.trim_start_matches('\u{feff}');
+        // Files that were joined have a byte order mark each.
+        let joined = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
+        let text = joined.as_deref().unwrap_or(text);
         // A stream of JSON objects is not YAML, and a YAML flow mapping starts as JSON does.
         if text.trim_start().starts_with('{')
             && let Some(documents) = self.json_stream(text)?

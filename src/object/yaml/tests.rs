@@ -43,6 +43,7 @@ fn files_read_the_same_however_they_were_saved() {
     let saved = [
         clean.replace('\n', "\r\n"),
         format!("\u{feff}{clean}"),
+        format!("---\n\u{feff}{clean}"),
         format!("# note\n---\n---\n{clean}...\n---\n# end\n"),
         r#"{"a": {"b": "one\ntwo\n", "c": [1.0]}}"#.to_owned(),
     ];

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::engine::{Change, Difference, Engine, Inventory, Named, Naming, Presence, Step};
+use crate::engine::{Change, Difference, Engine, Hold, Inventory, Named, Naming, Presence, Step};
 use crate::object::Key;
 use crate::provider::managed::{Applied, Inputs, changes};
 use crate::terraform::Value;
 
-/// Stands in `objects` for the revision of an object whose write did not finish.
+/// Stands in `objects` for the revision of an object whose write did not finish, and in `revision` while a new pin has
+/// not been applied whole.
 pub const NO_REVISION: &str = "unfinished";
 
 pub fn set_inventory(state: &mut Value, inventory: &Inventory) {
@@ -56,7 +57,11 @@ pub fn plan(engine: &Engine, planned: &mut Value, changes: &[Change], inputs: &I
     // After a failed first apply, objects that have left an unknown input are still tracked.
     let is_whole = is_complete && !(inputs.prior.is_null() && engine.run.has_handed_over_more_than(&ids));
     let objects = if is_whole { Value::Map(objects) } else { Value::Unknown };
-    if objects != *planned.get("objects") || changes.iter().any(|change| change.step == Step::Defer) {
+    let is_pin_unfinished = inputs.prior.get("revision").as_str() == Some(NO_REVISION);
+    if objects != *planned.get("objects")
+        || is_pin_unfinished
+        || changes.iter().any(|change| change.step == Step::Defer)
+    {
         planned.set("revision", Value::Unknown);
     }
     planned.set("objects", objects);
@@ -72,12 +77,15 @@ pub fn plan(engine: &Engine, planned: &mut Value, changes: &[Change], inputs: &I
     }
 }
 
-pub fn store(state: &mut Value, applied: &Applied, prior: &Value) {
+pub fn store(state: &mut Value, applied: &Applied, inputs: &Inputs) {
+    let was_unfinished = inputs.prior.get("revision").as_str() == Some(NO_REVISION);
+    let is_pin_unfinished = applied.has_failed && (was_unfinished || inputs.hold("manifests_wo") == Hold::PinRaised);
     let mut inventory = applied.inventory.clone();
     // A write that changes no configuration keeps the revision, even if it gives the object a new key.
     for (id, tracked) in inventory.iter_mut() {
         let planned = state.get("objects").get(&id.to_string()).text().filter(|it| *it != NO_REVISION);
-        tracked.revision = planned.map(str::to_owned).or(tracked.revision.take());
+        let is_current = !is_pin_unfinished || applied.written.contains_key(id);
+        tracked.revision = planned.map(str::to_owned).or(tracked.revision.take().filter(|_| is_current));
     }
     set_inventory(state, &inventory);
     let revisions = state.get("objects").entries().map(|(name, revision)| (name, revision.as_str())).collect_vec();
@@ -87,8 +95,7 @@ pub fn store(state: &mut Value, applied: &Applied, prior: &Value) {
             state.set(name, value);
         }
     }
-    if applied.has_failed {
-        // What the pin covers may not have been written.
-        state.set("manifests_wo_revision", prior.get("manifests_wo_revision").clone());
+    if is_pin_unfinished {
+        state.set("revision", NO_REVISION);
     }
 }

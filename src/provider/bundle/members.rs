@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::attributes::NO_REVISION;
 use crate::engine::{
     Desired, Engine, Exposure, Hold, Input, Inventory, Notes, Options, Presence, Retention, Tracked, concurrently,
 };
@@ -59,17 +60,24 @@ pub fn shown_names(state: &Value) -> HashSet<(Kind, String)> {
 pub async fn input(engine: &Engine, inputs: &Inputs<'_>, notes: &dyn Notes) -> Result<Input, Problem> {
     let Inputs { arguments, inventory, .. } = inputs;
     let is_withheld = arguments.get(HIDDEN).is_null() && inputs.withheld.contains(HIDDEN);
-    let is_pinned = !arguments.get(HIDDEN).is_null() && inputs.hold(HIDDEN) == Hold::Pinned;
+    // After an apply that did not finish a new pin, that holds only the Secrets that it has written.
+    let is_pin_unfinished = inputs.is_succeeding || inputs.prior.get("revision").as_str() == Some(NO_REVISION);
+    let is_pinned = !arguments.get(HIDDEN).is_null() && inputs.hold(HIDDEN) == Hold::Pinned && !is_pin_unfinished;
     // An input that is new and withheld may hold any object.
     let has_hidden = inventory.values().any(|it| it.last.is_hidden);
     let is_held = |it: &Tracked| {
-        !it.last.is_leaving && (is_pinned || is_withheld) && (it.last.is_hidden || is_withheld && !has_hidden)
+        !it.last.is_leaving
+            && (is_pinned && it.revision.is_some() || is_withheld)
+            && (it.last.is_hidden || is_withheld && !has_hidden)
     };
 
     let mut members = Vec::new();
     for name in [SHOWN, HIDDEN] {
         // A pinned input serves only to repair.
-        if name == SHOWN || !is_pinned || !inventory.values().filter(|it| is_held(it)).all(Tracked::is_settled) {
+        if name == SHOWN
+            || !is_pinned
+            || !inventory.values().filter(|it| it.last.is_hidden).all(|it| it.is_settled() && it.revision.is_some())
+        {
             let hold = inputs.hold(name);
             members.extend(parse(inputs, name)?.into_iter().map(|desired| Desired { hold, ..desired }));
         }
@@ -87,8 +95,17 @@ pub async fn input(engine: &Engine, inputs: &Inputs<'_>, notes: &dyn Notes) -> R
     }
 
     let scopes = scopes(engine, &members, inventory).await?;
-    let (mut known, open) = identify(members, &scopes, arguments.get("namespace"))?;
-    known.retain(|id, it| it.hold != Hold::Pinned || inventory.get(id).is_some_and(is_held));
+    let (mut known, mut open) = identify(members, &scopes, arguments.get("namespace"))?;
+    let is_written = |id: &ObjectId| inventory.get(id).is_some_and(|it| it.revision.is_some() && it.uid.is_some());
+    let is_open =
+        |(id, it): &(&ObjectId, &mut Desired)| it.hold == Hold::Pinned && !(it.rules().is_secret && is_written(id));
+    if is_pin_unfinished {
+        known.iter_mut().filter(is_open).for_each(|(_, it)| it.hold = Hold::PinRaised);
+        open.iter_mut().for_each(|it| it.hold = Hold::PinRaised);
+    }
+    known.retain(|id, it| {
+        it.hold != Hold::Pinned || inventory.get(id).is_some_and(|it| it.last.is_hidden && !it.last.is_leaving)
+    });
     let (pinned, open): (Vec<_>, Vec<_>) = open.into_iter().partition(|it| it.hold == Hold::Pinned);
     let mut input = Input::default();
     for tracked in inventory.values().filter(|it| !known.contains_key(&it.id)).collect_vec() {
@@ -165,8 +182,7 @@ pub fn check_targets(options: &Options, ids: &BTreeSet<&ObjectId>, inventory: &I
     let kept = if let Retention::ByMember { keep, .. } = &options.retention { &keep[..] } else { &[] };
     let unkept = kept.iter().filter(|target| !ids.iter().copied().chain(inventory.keys()).any(|id| target.matches(id)));
     for target in idle.chain(unkept) {
-        let detail =
-            "A wait, a path or an entry of keep is limited to it, and so has no effect. Correct it, or remove it.";
+        let detail = "A wait, a path or an entry of keep is limited to it, and so has no effect. Correct it or remove it, unless it keeps an object that has been released.";
         notes.warn(Problem::new("No object of the bundle matches", detail).apart_for(target));
     }
 }

@@ -90,7 +90,7 @@ impl Shape for Bundle {
             let id: ObjectId = name.parse().map_err(unreadable_id)?;
             let last = private.members.remove(&id).unwrap_or_else(|| {
                 let is_hidden = !shown.contains(&(id.kind.clone(), id.name.clone()));
-                LastApplied { is_hidden, ..LastApplied::blank(None, Origin::Created) }
+                LastApplied::lost(Origin::Created, is_hidden)
             });
             let [uid, owner, revision] =
                 [state.get("uids").get(name), state.get("owner"), revision].map(|it| it.text().map(str::to_owned));
@@ -149,6 +149,6 @@ impl Shape for Bundle {
     }
 
     fn store(&self, state: &mut Value, applied: &Applied, inputs: &Inputs) {
-        attributes::store(state, applied, inputs.prior);
+        attributes::store(state, applied, inputs);
     }
 }

@@ -1,14 +1,22 @@
 //! Hands Terraform's create, update and delete to the engine.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::PoisonError;
 
 use super::approved::Approved;
 use super::plan::steps_of;
-use super::private::Private;
+use super::private::{Private, Sources};
 use super::{Applied, Inputs, Managed};
 use crate::engine::{Input, Inventory, Named, Naming, Options, Presence, Purpose, Retention, Step, Work};
 use crate::object::{ObjectId, Problem, random_token};
 use crate::terraform::{Change, Diagnostics, Instance, Role, Value};
+
+/// A resource that Terraform replaces though nobody asked for new values, so its pinned and ignored ones go on.
+pub(super) struct Predecessor {
+    state: Value,
+    sources: Sources,
+    withheld: BTreeSet<String>,
+}
 
 impl Managed {
     pub(super) async fn destroy(&self, change: Change, diagnostics: &Diagnostics) -> Result<Instance, Problem> {
@@ -23,6 +31,12 @@ impl Managed {
         Approved::discard(&self.engine.run, &change.prior);
         let is_unfinished = change.prior.get("unfinished").is_true();
         self.engine.destroy(inventory, intent.successor.as_ref(), is_unfinished, &options, diagnostics).await?;
+        let resumes = intent.successor.is_some_and(|it| it.resumes(is_unfinished));
+        if let Some(withheld) = intent.kept_back.or(resumes.then(BTreeSet::new)) {
+            let token = change.prior.get("owner").as_str().unwrap_or_default().to_owned();
+            let predecessor = Predecessor { state: change.prior, sources: private.sources, withheld };
+            self.predecessors.lock().unwrap_or_else(PoisonError::into_inner).insert(token, predecessor);
+        }
         Ok(Instance::default())
     }
 
@@ -55,8 +69,10 @@ impl Managed {
             withheld: &intent.withheld,
             is_as_before: false,
             is_recreating,
+            is_succeeding: false,
         };
         let mut input = self.shape.input(&inputs, diagnostics).await?;
+        let mut sources = self.shape.sources(&inputs);
         let ids: HashSet<_> = input.objects.iter().filter_map(|(id, _)| id.as_ref()).collect();
         if let Some(inherited) = prior.is_null().then(|| run.take_handed_over(&ids)).flatten() {
             // The plan has said that the whole resource is replaced.
@@ -64,6 +80,25 @@ impl Managed {
             token = inherited.values().find_map(|it| it.owner.clone()).unwrap_or(token);
             (inventory, intent.rechecks) = (inherited, true);
             self.engine.refresh_all(&mut inventory, &token, &options, diagnostics).await?;
+            let predecessor = self.predecessors.lock().unwrap_or_else(PoisonError::into_inner).remove(&token);
+            if let Some(old) = predecessor.filter(|_| inventory.values().any(|it| it.uid.is_some())) {
+                let mut arguments = arguments.clone();
+                old.withheld.iter().for_each(|name| arguments.set(name, Value::Null));
+                let inputs = Inputs {
+                    arguments: &arguments,
+                    prior: &old.state,
+                    inventory: &inventory,
+                    sources: &old.sources,
+                    withheld: &old.withheld,
+                    is_succeeding: true,
+                    ..inputs
+                };
+                // A withheld manifest names no object to create.
+                let continued = self.shape.input(&inputs, diagnostics).await?;
+                if continued.held.is_empty() {
+                    (input, sources) = (continued, self.shape.sources(&inputs));
+                }
+            }
         }
 
         let planned = match intent.rechecks {
@@ -106,7 +141,7 @@ impl Managed {
         }
         state.set("unfinished", has_failed);
         clear_unknowns(&mut state);
-        let private = self.shape.private(inventory, self.shape.sources(&inputs)).encode();
+        let private = self.shape.private(inventory, sources).encode();
         Ok(Instance { state, private })
     }
 

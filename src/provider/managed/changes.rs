@@ -57,7 +57,7 @@ pub fn of(changes: &[Change], is_complete: bool, named: Option<&Named>) -> Value
         match naming {
             Naming::Delete => add("delete", Some(id.to_string()), Some(&Vec::new())),
             Naming::Release => add("release", Some(id.to_string()), Some(&Vec::new())),
-            Naming::Replace | Naming::MayReplace => {}
+            Naming::Replace | Naming::ReplaceEmpty | Naming::MayReplace => {}
         }
     }
     if !is_complete {

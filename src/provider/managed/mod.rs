@@ -11,8 +11,8 @@ mod validated;
 
 pub use private::{Private, Sources};
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 
@@ -38,6 +38,8 @@ pub struct Inputs<'a> {
     pub is_as_before: bool,
     /// The values of `withheld` are in `arguments`, since objects have to be made anew. They count as pinned.
     pub is_recreating: bool,
+    /// This is a create, and `prior` is the resource that it succeeds. Only the pins of Secrets hold.
+    pub is_succeeding: bool,
 }
 
 /// What an apply has done.
@@ -112,10 +114,17 @@ pub struct Managed {
     shape: Box<dyn Shape>,
     engine: Arc<Engine>,
     validated: Validated,
+    /// What the deletes of replacements have left for their creates, by owner token.
+    predecessors: Mutex<HashMap<String, apply::Predecessor>>,
 }
 
 pub fn register(catalog: &mut Catalog, engine: &Arc<Engine>, name: &'static str, shape: impl Shape) {
-    let resource = Managed { shape: Box::new(shape), engine: engine.clone(), validated: Validated::default() };
+    let resource = Managed {
+        shape: Box::new(shape),
+        engine: engine.clone(),
+        validated: Validated::default(),
+        predecessors: Mutex::default(),
+    };
     catalog.resources.insert(name, Box::new(resource));
 }
 
@@ -126,7 +135,16 @@ impl<'a> Inputs<'a> {
         static NO_SOURCES: Sources = Sources::new();
         static NOTHING: BTreeSet<String> = BTreeSet::new();
         let (inventory, sources, withheld) = (&NO_OBJECTS, &NO_SOURCES, &NOTHING);
-        Self { arguments, prior: &Value::Null, inventory, sources, withheld, is_as_before: false, is_recreating: false }
+        Self {
+            arguments,
+            prior: &Value::Null,
+            inventory,
+            sources,
+            withheld,
+            is_as_before: false,
+            is_recreating: false,
+            is_succeeding: false,
+        }
     }
 
     /// The argument `name`, or an unknown value if its pin is unknown, since the input may then not count at all.

@@ -39,7 +39,7 @@ impl Managed {
     async fn plan_inventory(
         &self,
         request: PlanRequest,
-        private: Private,
+        mut private: Private,
         inventory: &Inventory,
         diagnostics: &Diagnostics,
     ) -> Result<Plan, Problem> {
@@ -84,6 +84,7 @@ impl Managed {
             withheld: &withheld,
             is_as_before,
             is_recreating: false,
+            is_succeeding: false,
         };
         let input = self.shape.input(&inputs, diagnostics).await?;
         let changes = self.engine.plan(input, inventory, &options, purpose, diagnostics).await?;
@@ -108,9 +109,14 @@ impl Managed {
             return Ok(instance.into());
         }
 
-        let successor = prior.is_null().then(|| Successor::of(&changes, is_forced, &options));
+        // A plan that asked for this replacement has said why, and what it did not see.
+        let asked = is_forced.then(|| private.intent.take().unwrap_or_default());
+        let successor = prior.is_null().then(|| Successor::of(&changes, asked.as_ref().map(|it| &it.named), &options));
+        let kept_back =
+            asked.filter(|it| it.steps.values().any(|step| matches!(step, Step::Replace(_)))).map(|it| it.withheld);
+        let kept_back = kept_back.filter(|_| !matches!(options.retention, Retention::ByMember { .. }));
         let retention = successor.is_some().then(|| options.retention.clone());
-        let intent = Some(Intent { steps, named, withheld, rechecks, successor, retention });
+        let intent = Some(Intent { steps, named, withheld, rechecks, successor, retention, kept_back });
         let kept =
             if prior.is_null() { Private::default() } else { self.shape.private(inventory.clone(), private.sources) };
         Ok(Plan { planned: Instance { state: planned, private: Private { intent, ..kept }.encode() }, replace })

@@ -211,7 +211,7 @@ impl Shape for Single {
             private.sources = self.adapter.recover_sources(state);
             // With no token it has never been written, and so its arguments are all that is known of it.
             let origin = if owner.is_some() { Origin::Created } else { Origin::Moved };
-            LastApplied { is_hidden: self.adapter.is_hidden(state), ..LastApplied::blank(None, origin) }
+            LastApplied::lost(origin, self.adapter.is_hidden(state))
         });
         if let Some(expiry) =
             last.expiry.as_mut().filter(|it| it.outcome == JobOutcome::Unseen && state.get("unfinished").is_true())
@@ -276,16 +276,19 @@ impl Shape for Single {
     async fn input(&self, inputs: &Inputs<'_>, _: &Diagnostics) -> Result<Input, Problem> {
         let old = inputs.inventory.keys().next().cloned();
         let mut arguments = std::borrow::Cow::Borrowed(inputs.arguments);
-        if inputs.arguments.get("uid").is_unknown() && inputs.prior.is_null() {
+        if inputs.arguments.get("uid").is_unknown() && (inputs.prior.is_null() || inputs.is_succeeding) {
             attributes::leave_open_names_unset(arguments.to_mut());
         }
         // An object that has gone since the plan is made from the configuration alone.
         let fresh = Inputs { inventory: inputs.inventory, ..Inputs::alone(&arguments) };
-        let inputs = if inputs.tracked().is_some() { inputs } else { &fresh };
+        let inputs = &if inputs.tracked().is_some() { Inputs { arguments: &arguments, ..*inputs } } else { fresh };
         let Some(mut desired) = self.adapter.desired(inputs)? else {
             let held = old.ok_or_else(|| Problem::invalid_manifest("No manifest is given. Set one."))?;
             return Ok(Input { objects: Vec::new(), held: [held].into() });
         };
+        if inputs.is_succeeding && desired.hold == Hold::Pinned && !desired.rules().is_secret {
+            desired.hold = Hold::PinRaised;
+        }
         if let Some(old) = old.as_ref().filter(|_| desired.hold == Hold::Pinned && desired.object != UNKNOWN) {
             if input::kind(&desired.object).is_some_and(|kind| kind != old.kind) {
                 return Ok(Input { objects: Vec::new(), held: [old.clone()].into() });

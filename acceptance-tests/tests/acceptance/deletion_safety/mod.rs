@@ -3,6 +3,7 @@
 
 mod consent;
 mod handover;
+mod late_changes;
 mod review;
 mod successors;
 mod true_plans;
@@ -12,6 +13,7 @@ use acceptance_tests::Suite;
 pub fn register(suite: &mut Suite) {
     consent::register(suite);
     handover::register(suite);
+    late_changes::register(suite);
     review::register(suite);
     successors::register(suite);
     true_plans::register(suite);
