@@ -28,6 +28,8 @@ pub struct Desired {
     pub released: Vec<Pattern>,
     /// The `replicas` that the plan shows as the old one. `lifecycle.ignore_changes` keeps it apart from the recorded one.
     pub shown_count: Option<Json>,
+    /// Some of its content is pinned or ignored, so that the configuration could not make it again.
+    pub relies_on_live: bool,
 }
 
 /// The text that an object was read from, and the line at which its document starts.
@@ -70,6 +72,7 @@ impl Desired {
             source: None,
             released: Vec::new(),
             shown_count: None,
+            relies_on_live: false,
         }
     }
 
@@ -138,7 +141,9 @@ impl Desired {
 
     /// Fills in what is to stay as it is in `live`: kept values, and under a pin all that has not drifted.
     pub(super) fn resolve(&mut self, last: &LastApplied, live: &Json, ignored: &[Pattern]) {
-        carry::kept(&mut self.object, live);
+        let is_ignored = ignored.iter().flat_map(|pattern| pattern.find(live)).any(|path| !path.is_in_metadata());
+        let is_kept = carry::kept(&mut self.object, live);
+        self.relies_on_live = is_kept || is_ignored || self.hold == Hold::Pinned;
         let key = last.key(Some(live));
         let is_as_applied = || key.as_ref().is_some_and(|key| Summary::of(&self.object, ignored, key) == last.summary);
         let Some(record) = last.record.as_ref().filter(|_| self.hold == Hold::Pinned && !is_as_applied()) else {

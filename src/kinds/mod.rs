@@ -121,6 +121,8 @@ pub struct Rules {
     pub peer_defaults: &'static Table,
     /// The places of a stored object that never belong in a configuration.
     pub generated: fn(&Json) -> Vec<Path>,
+    /// What a replacement loses if some of the content is pinned or ignored.
+    pub unconfigured_data: Option<Data>,
     /// The path that stands for the same field as one that a user has written.
     pub alias: fn(&Pattern) -> Option<Pattern>,
     /// Fields in which `""` means that the cluster is to choose.
@@ -178,6 +180,7 @@ impl Rules {
         derived_defaults: |_, _| Vec::new(),
         peer_defaults: &[],
         generated: |_| Vec::new(),
+        unconfigured_data: None,
         alias: pod::alias_of,
         blank_is_unset: &[],
         closed: |_| &[],

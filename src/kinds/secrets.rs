@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 
 use super::defaults::ROOT;
 use super::readiness::{Progress, pending_unless};
-use super::{Immutable, Patterns, Rules, Stage, Turnover, rules};
+use super::{Data, Held, Immutable, Patterns, Rules, Stage, Turnover, rules};
 use crate::object::compare::scalar_text;
 use crate::object::placeholder::{UNKNOWN, is_placeholder};
 use crate::object::{Fields, Json, Path, Problem, Syntax, annotation_path, members, text};
@@ -23,6 +23,11 @@ pub const KINDS: &[Rules] = &[
         normalise: fold_string_data,
         defaults: &[(ROOT, "type", "Opaque")],
         generated: places_of_values,
+        unconfigured_data: Some(Data {
+            what: "values that are pinned or ignored, and exist nowhere else",
+            held: Held::Always,
+            rescue: "Undo the change, or make it in another Secret.",
+        }),
         alias: |pattern| pattern.rerooted("stringData", "data"),
         immutable: |secret| {
             Immutable::paths(if is_immutable(secret) { &["type", "data", "immutable"] } else { &["type"] })

@@ -55,18 +55,21 @@ fn carry_ignored(selectors: &[Selector], wanted: &mut Json, live: &Json, shape: 
     }
 }
 
-/// Replaces each [`KEPT`] by the live value, or drops it if there is none.
-pub fn kept(wanted: &mut Json, live: &Json) {
+/// Replaces each [`KEPT`] by the live value, or drops it if there is none. Returns whether it took any.
+pub fn kept(wanted: &mut Json, live: &Json) -> bool {
+    let mut has_taken = false;
     if let Json::Object(fields) = wanted {
         fields.retain(|name, value| {
             if value == KEPT {
                 value.clone_from(&live[name]);
+                has_taken |= !value.is_null();
                 return !value.is_null();
             }
-            kept(value, &live[name]);
+            has_taken |= kept(value, &live[name]);
             true
         });
     }
+    has_taken
 }
 
 /// Supposes that each unknown value turns out as it is now, so that the server can judge the rest.

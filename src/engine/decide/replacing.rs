@@ -59,18 +59,22 @@ pub(super) fn by_identity(facts: &Facts, tracked: &Tracked) -> Result<Option<Rea
 }
 
 /// Whether `replace_on_changes`, or an unknown value where any change would do, calls for a replacement.
-pub(super) fn by_arguments(facts: &Facts, tracked: &Tracked) -> Option<Reason> {
+pub(super) fn by_arguments(facts: &Facts, tracked: &Tracked) -> Result<Option<Reason>, Undecided> {
     let (change, options, id) = (&facts.change, facts.terms.options, &tracked.id);
     let patterns = options.replaced_on(id);
     let triggers = patterns.iter().flat_map(|pattern| change.changed_places(pattern)).collect_vec();
     if !triggers.is_empty() {
-        return Some(Reason::of(triggers, "changes or may change, and replace_on_changes lists it"));
+        return Ok(Some(Reason::of(triggers, "changes or may change, and replace_on_changes lists it")));
     }
     let object = &change.desired.object;
     let plain = if object == UNKNOWN { object.clone() } else { configured(object, &options.ignored(id)) };
     let frozen = Pattern::all((id.kind.rules().frozen)(change.live.present()));
     let open = frozen.iter().filter_map(Pattern::to_path).filter(|path| is_unknown_at(&plain, path)).collect_vec();
-    (!open.is_empty()).then(|| Reason::of(open, "cannot change in place, and is not known until apply"))
+    if open.is_empty() {
+        return Ok(None);
+    }
+    check_consent(facts, tracked, &open, &[], &format!("cannot change {} in place", explain::list(&open)))?;
+    Ok(Some(Reason::of(open, "cannot change in place, and is not known until apply")))
 }
 
 /// Whether an update that the API's validation has refused would be taken as a new object.
@@ -195,8 +199,9 @@ fn check_consent(
     let (id, rules, object) = (&tracked.id, tracked.id.kind.rules(), &facts.change.desired.object);
     let consent = facts.terms.options.replaced_on(id);
     let has_consent = fields.iter().any(|path| consent.iter().any(|pattern| pattern.overlaps(path, object)));
-    let Some(Data { what, rescue, .. }) = rules.data_at_risk(facts.change.live.present()).filter(|_| !has_consent)
-    else {
+    let unconfigured = rules.unconfigured_data.filter(|_| facts.change.desired.relies_on_live);
+    let data = rules.data_at_risk(facts.change.live.present()).or(unconfigured);
+    let Some(Data { what, rescue, .. }) = data.filter(|_| !has_consent) else {
         return Ok(());
     };
 

@@ -79,7 +79,7 @@ fn update(facts: &Facts, tracked: &Tracked) -> Outcome {
         Some(Naming::Replace | Naming::ReplaceEmpty) => return Ok(Step::Replace(Approval(())).into()),
         _ => {}
     }
-    if let Some(reason) = replacing::by_arguments(facts, tracked) {
+    if let Some(reason) = replacing::by_arguments(facts, tracked)? {
         return replacing::replace(facts, tracked, reason);
     }
     // The first plan has tried it. If it needs a replacement after all, the real update fails and deletes nothing.

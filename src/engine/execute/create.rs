@@ -11,7 +11,7 @@ use crate::engine::decide::{self, Approval};
 use crate::engine::lock;
 use crate::engine::write::{Failure, Write};
 use crate::engine::{Desired, LastApplied, Origin, Step, Tracked, explain};
-use crate::object::{FieldSet, Handover, Json, ObjectId, Owner, Path, Problem, carry, is_terminating, meta, text};
+use crate::object::{Handover, Json, ObjectId, Owner, Path, Problem, is_terminating, meta, text};
 
 /// How long another resource gets to delete an object, where no note of the plan says that it will.
 const OTHER_OWNER_WAIT: Duration = Duration::from_secs(3);
@@ -59,19 +59,11 @@ impl Execution<'_> {
     pub(super) async fn replace(
         &self,
         old: &Tracked,
-        mut desired: Desired,
+        desired: Desired,
         approval: Approval,
         holder: Option<&ObjectId>,
     ) -> Result<(), Problem> {
         if let Some((_, live)) = self.fetch_own(old).await? {
-            // A Secret's pinned and ignored values exist nowhere else.
-            if desired.rules().is_secret {
-                let ignored = self.options.ignored(&old.id);
-                desired.resolve(&old.last, &live, &ignored);
-                ignored
-                    .iter()
-                    .for_each(|pattern| carry::ignored(pattern, &mut desired.object, &live, &FieldSet::all(&live)));
-            }
             if !is_terminating(&live) {
                 if let Some(inside) = self.engine.kept_inside(old, &self.options.retention).await {
                     return Err(decide::leaving::collateral(&old.id, &Step::Replace(approval), &inside));
@@ -80,7 +72,6 @@ impl Execution<'_> {
             }
             self.delete(old, approval, Instant::now() + self.options.delete_timeout.whole()).await?;
         }
-        carry::kept(&mut desired.object, &Json::Null);
         lock(&self.inventory).entry(old.id.clone()).and_modify(Tracked::mark_deleted);
         self.create(desired, holder).await
     }

@@ -11,11 +11,10 @@ use crate::engine::{Input, Inventory, Named, Naming, Options, Presence, Purpose,
 use crate::object::{ObjectId, Problem, random_token};
 use crate::terraform::{Change, Diagnostics, Instance, Role, Value};
 
-/// A resource that Terraform replaces though nobody asked for new values, so its pinned and ignored ones go on.
+/// A resource that Terraform replaces only because its create is unfinished, so its pinned values go on.
 pub(super) struct Predecessor {
     state: Value,
     sources: Sources,
-    withheld: BTreeSet<String>,
 }
 
 impl Managed {
@@ -31,10 +30,9 @@ impl Managed {
         Approved::discard(&self.engine.run, &change.prior);
         let is_unfinished = change.prior.get("unfinished").is_true();
         self.engine.destroy(inventory, intent.successor.as_ref(), is_unfinished, &options, diagnostics).await?;
-        let resumes = intent.successor.is_some_and(|it| it.resumes(is_unfinished));
-        if let Some(withheld) = intent.kept_back.or(resumes.then(BTreeSet::new)) {
+        if intent.successor.is_some_and(|it| it.resumes(is_unfinished)) {
             let token = change.prior.get("owner").as_str().unwrap_or_default().to_owned();
-            let predecessor = Predecessor { state: change.prior, sources: private.sources, withheld };
+            let predecessor = Predecessor { state: change.prior, sources: private.sources };
             self.predecessors.lock().unwrap_or_else(PoisonError::into_inner).insert(token, predecessor);
         }
         Ok(Instance::default())
@@ -82,18 +80,15 @@ impl Managed {
             self.engine.refresh_all(&mut inventory, &token, &options, diagnostics).await?;
             let predecessor = self.predecessors.lock().unwrap_or_else(PoisonError::into_inner).remove(&token);
             if let Some(old) = predecessor.filter(|_| inventory.values().any(|it| it.uid.is_some())) {
-                let mut arguments = arguments.clone();
-                old.withheld.iter().for_each(|name| arguments.set(name, Value::Null));
                 let inputs = Inputs {
-                    arguments: &arguments,
                     prior: &old.state,
                     inventory: &inventory,
                     sources: &old.sources,
-                    withheld: &old.withheld,
+                    withheld: &BTreeSet::new(),
                     is_succeeding: true,
                     ..inputs
                 };
-                // A withheld manifest names no object to create.
+                // A pin may hold an object that the new input does not have.
                 let continued = self.shape.input(&inputs, diagnostics).await?;
                 if continued.held.is_empty() {
                     (input, sources) = (continued, self.shape.sources(&inputs));

@@ -109,14 +109,12 @@ impl Managed {
             return Ok(instance.into());
         }
 
-        // A plan that asked for this replacement has said why, and what it did not see.
+        // A plan that asked for this replacement has said why.
         let asked = is_forced.then(|| private.intent.take().unwrap_or_default());
         let successor = prior.is_null().then(|| Successor::of(&changes, asked.as_ref().map(|it| &it.named), &options));
-        let kept_back =
-            asked.filter(|it| it.steps.values().any(|step| matches!(step, Step::Replace(_)))).map(|it| it.withheld);
-        let kept_back = kept_back.filter(|_| !matches!(options.retention, Retention::ByMember { .. }));
+
         let retention = successor.is_some().then(|| options.retention.clone());
-        let intent = Some(Intent { steps, named, withheld, rechecks, successor, retention, kept_back });
+        let intent = Some(Intent { steps, named, withheld, rechecks, successor, retention });
         let kept =
             if prior.is_null() { Private::default() } else { self.shape.private(inventory.clone(), private.sources) };
         Ok(Plan { planned: Instance { state: planned, private: Private { intent, ..kept }.encode() }, replace })

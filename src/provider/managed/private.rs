@@ -38,8 +38,6 @@ pub(super) struct Intent {
     /// For the delete that may precede a create.
     pub successor: Option<Successor>,
     pub retention: Option<Retention>,
-    /// Set if a change, and not the user, forces the replacement: the arguments that were withheld from that plan.
-    pub kept_back: Option<BTreeSet<String>>,
 }
 
 impl Private {

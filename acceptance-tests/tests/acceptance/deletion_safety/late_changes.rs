@@ -12,7 +12,7 @@ pub fn register(suite: &mut Suite) {
     suite.through(&[Input::Object, Input::Bundle], a_claim_that_binds_after_the_plan_is_not_replaced);
     suite.on_either_cli(a_claim_outlasts_a_new_address);
     suite.on_both_clis(pinned_values_outlast_a_failed_wait);
-    suite.on_either_cli(pinned_values_outlast_a_replacement_and_a_lost_record);
+    suite.on_either_cli(pinned_values_stop_a_replacement_and_outlast_a_lost_record);
     suite.on_either_cli(a_key_is_ignored_by_its_name_in_string_data);
 }
 
@@ -142,17 +142,16 @@ fn pinned_values_outlast_a_failed_wait(cli: Cli) {
     }
 }
 
-fn pinned_values_outlast_a_replacement_and_a_lost_record(cli: Cli) {
+fn pinned_values_stop_a_replacement_and_outlast_a_lost_record(cli: Cli) {
     let scenario = Scenario::new(cli);
     configure_pinned(&scenario, 1, "", "");
     scenario.apply();
     let written = passwords(&scenario);
-    configure_pinned(&scenario, 1, "user = \"shop\"", "");
-    scenario.apply().expect("kube_secret.it", Action::Replace);
-    assert_eq!(
-        (passwords(&scenario), live_secret(&scenario, "typed")["user"].take()),
-        (written.clone(), json!("shop"))
-    );
+    for added in ["user = \"shop\"", "user = uuid()"] {
+        configure_pinned(&scenario, 1, added, "");
+        scenario.failed_apply().says("pinned or ignored").says("replace_on_changes");
+    }
+    configure_pinned(&scenario, 1, "", "");
 
     let mut state: serde_json::Value = serde_json::from_str(&scenario.state_text()).unwrap();
     for resource in state["resources"].as_array_mut().unwrap() {
@@ -174,4 +173,9 @@ fn a_key_is_ignored_by_its_name_in_string_data(cli: Cli) {
     scenario.apply();
     scenario.patch(Kind::SECRET, "locker", &json!({"stringData": {"pin": "CANARY-rotated"}}));
     scenario.expect_empty_plan();
+
+    let retyped = merged(secret("locker", json!({"pin": "CANARY-first"})), json!({"type": "zoo.example/key"}));
+    scenario.manage(Input::WriteOnly, &retyped, "ignore_fields = [\"stringData.pin\"]");
+    scenario.failed_apply().says("replace_on_changes = [\"type\"]");
+    assert_eq!(live_secret(&scenario, "locker")["pin"], "CANARY-rotated");
 }
