@@ -20,7 +20,8 @@ jobs:
           init-shell: none
       - run: rustup default stable && rustup update stable
       - uses: Swatinem/rust-cache@v2
-      - run: OFFLINE=0 .ci/run
+      - run: .ci/run
+      - run: make test-kind FILTER=stories::
 
   vet:
     runs-on: ubuntu-24.04
