@@ -139,7 +139,21 @@ impl Scenario {
     pub fn create(&self, object: &Value) -> Value {
         older_tools::leave_out_if_unserved(&self.cluster.api, Kind::of(object));
         self.clean_up(object);
-        self.cluster.api.expect("POST", &self.collection(Kind::of(object)), Some(object))
+        let created = self.cluster.api.expect("POST", &self.collection(Kind::of(object)), Some(object));
+        if created["kind"] == "CustomResourceDefinition" {
+            self.await_served(&created["spec"]);
+        }
+        created
+    }
+
+    /// Waits until discovery lists each served version of a definition, which takes a busy server a moment.
+    fn await_served(&self, definition: &Value) {
+        let [group, kind] = [&definition["group"], &definition["names"]["kind"]].map(|it| it.as_str().unwrap());
+        for version in definition["versions"].as_array().unwrap().iter().filter(|it| it["served"] == true) {
+            let api_version = format!("{group}/{}", version["name"].as_str().unwrap());
+            let is_served = || self.cluster.api.collection(Kind(&api_version, kind), &self.namespace).is_some();
+            crate::eventually(&format!("{kind} is served as {api_version}"), is_served);
+        }
     }
 
     /// Merges a patch into an object behind Terraform's back, as the manager `someone-else`.
